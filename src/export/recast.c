@@ -6,7 +6,7 @@
 #include "util/cleanup.h"
 #include "util/names.h"
 
-/* A structure whose members are being recast. */
+/* A structure or a variant whose members are being recast. */
 struct frame {
 	struct ctf_field *draft;
 	const char *name; /* of the member in hand, as it will be declared */
@@ -45,17 +45,31 @@ static const char *shown(const struct recasting *recasting, const char *declared
 	return declared + (recasting->to == CTF_FORMAT_1 && *declared == '_');
 }
 
+/*
+ * TSDL's readers drop a first underscore, but babeltrace2 refuses one that makes an earlier
+ * member's name. A member that is added for a field in `user` also gives way to those that will
+ * follow it, and to the options that would hide it from there.
+ */
 static bool clashes(const struct recasting *recasting, const struct ctf_field *parent,
-		    const char *name, bool is_added)
+		    const char *declared, const struct frame *user)
 {
+	const char *name = shown(recasting, declared);
+
 	for (uint32_t i = 0; i < parent->member_count; i++) {
-		if (strcmp(shown(recasting, parent->members[i].name), shown(recasting, name)) == 0)
+		const char *earlier = shown(recasting, parent->members[i].name);
+
+		if (strcmp(earlier, name) == 0 || strcmp(earlier, declared) == 0)
 			return true;
 	}
-	return is_added && has_member(parent->source, shown(recasting, name));
+	for (; user; user = user->draft == parent ? NULL : user->outer) {
+		if (has_member(user->draft->source, name) ||
+		    has_member(user->draft->source, shown(recasting, name)))
+			return true;
+	}
+	return false;
 }
 
-/* TSDL's readers drop a first underscore, but babeltrace2 refuses one that makes another's name. */
+/* In TSDL a name gains an underscore, unless that would be the trouble itself. */
 static const char *spell(const struct recasting *recasting, const struct ctf_field *parent,
 			 const char *name)
 {
@@ -75,11 +89,11 @@ static const char *spell(const struct recasting *recasting, const struct ctf_fie
 
 /* Returns a name that no member of `parent` has so far, or NULL. */
 static const char *name_in(const struct recasting *recasting, const struct ctf_field *parent,
-			   const char *wanted, bool is_added)
+			   const char *wanted, const struct frame *user)
 {
 	const char *name = spell(recasting, parent, wanted);
 
-	for (unsigned int n = 2; name && (clashes(recasting, parent, name, is_added) ||
+	for (unsigned int n = 2; name && (clashes(recasting, parent, name, user) ||
 					  (recasting->to == CTF_FORMAT_1 && tsdl_is_keyword(name)));
 	     n++) {
 		AUTO_FREE char *numbered = text_of("%s_%u", wanted, n);
@@ -113,12 +127,31 @@ static bool find_draft(const struct ctf_field *structure, const struct ctf_field
 	return false;
 }
 
-static void add_way_to(const struct frame *frame, struct path *path)
+/* Only TSDL's paths name the options that they pass. */
+static void add_way_to(const struct recasting *recasting, const struct frame *frame,
+		       struct path *path)
 {
-	if (!frame->outer)
+	const struct frame *outer = frame->outer;
+
+	if (!outer)
 		return;
-	add_way_to(frame->outer, path);
-	path->names[path->count++] = frame->outer->name;
+	add_way_to(recasting, outer, path);
+	if (outer->draft->kind == CTF_STRUCT || recasting->to == CTF_FORMAT_1)
+		path->names[path->count++] = outer->name;
+}
+
+/*
+ * Starts a path from `frame` to a member of `at`, and returns its origin. It is relative only
+ * within one structure: beyond that, TSDL would take any nearer field of the same name.
+ */
+static int start_path(const struct recasting *recasting, const struct frame *frame,
+		      const struct frame *at, struct path *path)
+{
+	path->count = 0;
+	if (at == frame)
+		return CTF_FROM_PARENT;
+	add_way_to(recasting, at, path);
+	return (int)frame->scope;
 }
 
 /* Returns the origin of the source's path, or -1 if the language has no way to it. */
@@ -126,21 +159,10 @@ static int locate(const struct recasting *recasting, const struct frame *frame,
 		  const struct ctf_field *source, struct path *path)
 {
 	for (const struct frame *at = frame; at; at = at->outer) {
-		bool is_absolute = recasting->to == CTF_FORMAT_2 && at != frame;
+		int origin = start_path(recasting, frame, at, path);
 
-		path->count = 0;
-		if (is_absolute)
-			add_way_to(at, path);
-		if (!find_draft(at->draft, source, path))
-			continue;
-		if (is_absolute)
-			return (int)frame->scope;
-		/* TSDL takes the nearest field of that name. */
-		for (; frame != at; frame = frame->outer) {
-			if (has_member(frame->draft->source, shown(recasting, path->names[0])))
-				return -1;
-		}
-		return CTF_FROM_PARENT;
+		if (at->draft->kind == CTF_STRUCT && find_draft(at->draft, source, path))
+			return origin;
 	}
 	path->count = 0;
 	for (int scope = 0; scope < CTF_SCOPE_COUNT; scope++) {
@@ -221,16 +243,21 @@ static bool set_location(struct pool *pool, struct ctf_field *draft, int origin,
 }
 
 /* Gives the draft a length or a selector of its own, before the member that holds it. */
-static bool add_source(const struct recasting *recasting, struct frame *frame,
+static bool add_source(const struct recasting *recasting, const struct frame *frame,
 		       struct ctf_field *draft)
 {
 	bool is_tag = draft->kind == CTF_VARIANT;
-	AUTO_FREE char *name =
-		text_of(is_tag ? "%s_tag" : "_%s_length", shown(recasting, frame->name));
 	struct ctf_field added =
-		UNSIGNED_DRAFT(name ? name_in(recasting, frame->draft, name, true) : NULL, 32,
-			       .source = draft->source, .is_source = true);
+		UNSIGNED_DRAFT(NULL, 32, .source = draft->source, .is_source = true);
+	const struct frame *at = frame;
+	AUTO_FREE char *name = NULL;
+	struct path path;
+	int origin;
 
+	while (at->draft->kind != CTF_STRUCT)
+		at = at->outer;
+	name = text_of(is_tag ? "%s_tag" : "_%s_length", shown(recasting, at->name));
+	added.name = name ? name_in(recasting, at->draft, name, frame) : NULL;
 	if (is_tag) {
 		added.label_count = draft->label_count = draft->member_count;
 		added.labels = draft->labels =
@@ -240,13 +267,26 @@ static bool add_source(const struct recasting *recasting, struct frame *frame,
 		for (uint32_t i = 0; i < draft->member_count; i++)
 			added.labels[i] = (struct ctf_label){ draft->members[i].name, i, i, i };
 	}
-	return add_member(recasting->pool, frame->draft, &added) &&
-	       set_location(recasting->pool, draft, CTF_FROM_PARENT,
-			    &(struct path){ { added.name }, 1 });
+	origin = start_path(recasting, is_tag ? at : frame, at, &path);
+	path.names[path.count++] = added.name;
+	return add_member(recasting->pool, at->draft, &added) &&
+	       set_location(recasting->pool, draft, origin, &path);
 }
 
 static bool recast(const struct recasting *recasting, struct frame *frame,
 		   const struct ctf_field *field, struct ctf_field *draft);
+
+/* Adds the member in hand. */
+static bool recast_member(const struct recasting *recasting, struct frame *frame,
+			  const struct ctf_field *field)
+{
+	struct ctf_field member;
+
+	if (!frame->name || !recast(recasting, frame, field, &member))
+		return false;
+	member.name = frame->name;
+	return add_member(recasting->pool, frame->draft, &member);
+}
 
 static bool recast_members(const struct recasting *recasting, struct frame *frame)
 {
@@ -254,16 +294,12 @@ static bool recast_members(const struct recasting *recasting, struct frame *fram
 
 	for (uint32_t i = 0; fields && i < fields->member_count; i++) {
 		const struct ctf_field *field = &fields->members[i];
-		struct ctf_field member;
 
 		if (frame->scope == CTF_PACKET_CONTEXT && !frame->outer &&
 		    !ctf_packet_field_is_shown(field))
 			continue;
-		frame->name = name_in(recasting, frame->draft, field->name, false);
-		if (!frame->name || !recast(recasting, frame, field, &member))
-			return false;
-		member.name = frame->name;
-		if (!add_member(recasting->pool, frame->draft, &member))
+		frame->name = name_in(recasting, frame->draft, field->name, NULL);
+		if (!recast_member(recasting, frame, field))
 			return false;
 	}
 	return true;
@@ -272,25 +308,26 @@ static bool recast_members(const struct recasting *recasting, struct frame *fram
 static bool recast_variant(const struct recasting *recasting, struct frame *frame,
 			   const struct ctf_field *field, struct ctf_field *draft)
 {
+	struct frame inner = { draft, NULL, frame, frame->scope };
 	struct path path;
 	int origin =
 		can_select(recasting, field) ? locate(recasting, frame, field->source, &path) : -1;
 
+	/* babeltrace2 takes only a plain name for a tag. */
+	if (recasting->to == CTF_FORMAT_1 && (origin != CTF_FROM_PARENT || path.count > 1))
+		origin = -1;
 	for (uint32_t i = 0; i < field->member_count; i++) {
 		const char *name = field->members[i].name;
-		struct ctf_field option;
 
-		if (!recast(recasting, frame, &field->members[i], &option))
-			return false;
-		option.name = origin >= 0 && recasting->to == CTF_FORMAT_1 ?
-				      option_label(field->source, first_range(field, i)) :
-				      name_in(recasting, draft, *name ? name : "value", false);
-		if (!add_member(recasting->pool, draft, &option))
+		inner.name = origin >= 0 && recasting->to == CTF_FORMAT_1 ?
+				     option_label(field->source, first_range(field, i)) :
+				     name_in(recasting, draft, *name ? name : "value", NULL);
+		if (!recast_member(recasting, &inner, &field->members[i]))
 			return false;
 	}
 	if (origin < 0 && field->is_optional &&
 	    !add_member(recasting->pool, draft,
-			&(struct ctf_field){ name_in(recasting, draft, "none", false),
+			&(struct ctf_field){ name_in(recasting, draft, "none", NULL),
 					     .kind = CTF_STRUCT }))
 		return false;
 	if (origin < 0)

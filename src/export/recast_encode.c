@@ -59,6 +59,14 @@ static void put_float(struct encoding *encoding, double number, unsigned int bit
 	put_bits(encoding, bits == 32 ? single.bits : wide, bits);
 }
 
+/* A variant has no alignment of its own, so neither has an array of them. */
+static bool aligns(const struct ctf_field *draft)
+{
+	while (draft->kind == CTF_ARRAY)
+		draft = draft->members;
+	return draft->kind != CTF_VARIANT;
+}
+
 /* NOLINTBEGIN(misc-no-recursion): fields nest at most CTF_MAX_DEPTH deep. */
 static void put_array(struct encoding *encoding, const struct ctf_event *event,
 		      const struct ctf_field *draft)
@@ -94,7 +102,8 @@ void recast_encode(struct encoding *encoding, const struct ctf_event *event,
 		else if (!draft->is_optional)
 			encoding->spare_bits = 0;
 	} else {
-		encoding->spare_bits = 0;
+		if (aligns(draft))
+			encoding->spare_bits = 0;
 		if (draft->kind == CTF_TEXT)
 			put_text(encoding->bytes, event, draft);
 		else if (draft->kind == CTF_ARRAY)
