@@ -13,7 +13,8 @@ define meson
 endef
 
 .PHONY: all demo test test-sanitized bench lint format deb install clean
-.PHONY: prove prove-model prove-fuzz prove-kills prove-damage prove-failures prove-arm64
+.PHONY: prove prove-model prove-fuzz prove-kills prove-damage prove-failures prove-formats
+.PHONY: prove-arm64
 
 all:
 	@scripts/need build
@@ -40,7 +41,7 @@ test-sanitized:
 		$(PYTEST) -m 'not once'
 
 # The long forms of the proofs. `make test` has a short, seeded form of each.
-prove: prove-model prove-fuzz prove-kills prove-damage prove-failures prove-arm64
+prove: prove-model prove-fuzz prove-kills prove-damage prove-failures prove-formats prove-arm64
 
 prove-model:
 	@scripts/need test
@@ -58,7 +59,8 @@ prove-fuzz:
 prove-kills: PROOFS = tests/test_killed_writers.py tests/test_killed_tools.py
 prove-damage: PROOFS = tests/test_damage.py
 prove-failures: PROOFS = tests/test_failures.py
-prove-kills prove-damage prove-failures:
+prove-formats: PROOFS = tests/test_ctf2_specification.py
+prove-kills prove-damage prove-failures prove-formats:
 	@scripts/need test
 	$(call meson,build,-Dtests=true -Dbench=true -Dwerror=true)
 	ICHNO_PROVE=1 $(PYTEST) -rP $(PROOFS)

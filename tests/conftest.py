@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("guest", "harness", "kinds", "relays", "sessions", "stacks",
-                               "stories", "traces", "triggers", "ust_programs", "viewers", "world")
+pytest.register_assert_rewrite("ctf2_decoding", "guest", "harness", "kinds", "relays", "sessions",
+                               "stacks", "stories", "traces", "triggers", "ust_programs", "viewers",
+                               "world")
 
 from guest import outcome  # noqa: E402, F401
 from harness import ICHNO  # noqa: E402

@@ -1,6 +1,5 @@
-"""Recording in CTF 2, held against CTF 1.8 and against babeltrace2 2.1."""
+"""Recording in CTF 2, held against its specification, CTF 1.8 and babeltrace2 2.1."""
 
-import json
 import os
 import re
 import shutil
@@ -8,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from ctf2_decoding import assert_conforms
+from ctf2_rules import fragments_of
 from harness import ICHNO, build, finish, meet, run, start_recording, summary
 from recorders import kill_recorder, recorder_paused, undrained, wait_for_events
 from sessions import emitter, ichno, refused, status
@@ -18,15 +19,12 @@ CTF_2 = "--trace-format=ctf-2"
 
 
 def fragments(root):
-    """Each metadata's, which must be a JSON text sequence in UTF-8."""
-    found = [path.read_bytes().decode().split("\x1e") for path in Path(root).rglob("metadata")]
-    assert found and all(texts[0] == "" for texts in found)
-    return [[json.loads(text) for text in texts[1:]] for texts in found]
+    return [fragments_of(path.read_bytes()) for path in Path(root).rglob("metadata")]
 
 
 def numbers(root):
-    """Of test:n, in a trace that must be CTF 2 and that both readers must agree on."""
-    assert all(each[0]["version"] == 2 for each in fragments(root))
+    """Of test:n, in a trace that must be CTF 2 and that all three readers must agree on."""
+    assert_conforms(root)
     ours = [event["fields"]["n"] for event in events(root) if event["name"] == "test:n"]
     theirs = new_babeltrace(root)
     assert theirs.stderr == ""
@@ -64,6 +62,7 @@ def test_both_formats_give_the_same_events(source, arguments, contexts):
             "-t", ",".join(contexts), "--", build(source), *arguments)
 
     record("trace", CTF_2)
+    assert_conforms("trace")
     as_ctf_1(record)
     assert len(events("trace")) > 3 and events("trace") == events("twin")
     assert events("trace", "--loglevel=info") == events("twin", "--loglevel=info")
@@ -79,15 +78,22 @@ def test_the_kernel_trace_is_ctf_2_too():
     done = ichno("record", "-o", "trace", CTF_2, "-k", "sched_*", "--syscall", "openat", "-g", "--",
                  "sleep", "0.01")
     assert fragments("trace/kernel")[0][1]["environment"]["domain"] == "kernel"
+    assert_conforms("trace")
     theirs = new_babeltrace("trace")
     assert theirs.stdout.count("\n") >= summary(done.stderr)[0] > 0 and theirs.stderr == ""
     assert ichno("print", "--format=babeltrace", "trace").stdout == theirs.stdout
+
+
+def test_a_trace_without_events_has_valid_metadata():
+    ichno("record", "-o", "trace", CTF_2, "true")
+    assert assert_conforms("trace") == [] and new_babeltrace("trace").stderr == ""
 
 
 def test_losses_are_counted():
     done = ichno("record", "-o", "trace", "--trace-format", "CTF-2", "-b", "16k", "--",
                  *undrained(build("writers.c"), "plain", 50000))
     count, lost, _ = summary(done.stderr)
+    assert_conforms("trace")
     theirs = new_babeltrace("trace")
     assert theirs.stdout.count(" test:n: ") == count < count + lost == 50000
     assert sum(map(int, re.findall(r"discarded (\d+) event", theirs.stderr))) == lost
