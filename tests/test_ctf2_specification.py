@@ -11,7 +11,7 @@ from ctf2_layouts import random_trace, structure
 from ctf2_rules import Metadata, Violation
 from harness import run
 from sessions import ichno
-from traces import ctf2, events, info, public, write
+from traces import bare, ctf2, events, info, public, write
 
 BYTE = {"type": "fixed-length-unsigned-integer", "length": 8, "byte-order": "little-endian"}
 STREAM = {"type": "data-stream-class"}
@@ -85,6 +85,12 @@ def test_an_empty_array_of_variants_may_end_a_packet_within_a_byte(version):
         pad={**BYTE, "length": 5}, n={**BYTE, "length": 3},
         none=sequence("n", element=variant([0, 7])))), stream=b"\5")
     assert_keeps(events(export("trace", version)), events("trace"))
+
+
+def test_a_range_that_wraps_is_exported_as_two():
+    bare("enum : u8 { a = -1 ... 2 } u;"
+         "enum : integer { size = 8; signed = 1; } { b = 5 ... -3 } s;", b"\2\5\3\xfd\0\4")
+    assert assert_conforms(export("trace")) == events("trace")
 
 
 @pytest.mark.parametrize("section, fragments", [

@@ -63,13 +63,25 @@ static void add_number(struct fragment *fragment, json_object *parent, const cha
 	    is_signed ? json_object_new_int64((int64_t)number) : json_object_new_uint64(number));
 }
 
-static void add_range(struct fragment *fragment, json_object *ranges, const struct ctf_label *label,
-		      bool is_signed)
+static void add_bounds(struct fragment *fragment, json_object *ranges, uint64_t low, uint64_t high,
+		       bool is_signed)
 {
 	json_object *range = add_array(fragment, ranges, NULL);
 
-	add_number(fragment, range, NULL, label->low, is_signed);
-	add_number(fragment, range, NULL, label->high, is_signed);
+	add_number(fragment, range, NULL, low, is_signed);
+	add_number(fragment, range, NULL, high, is_signed);
+}
+
+/* One that wraps, as TSDL's -1 ... 2 does on an unsigned integer, is two in CTF 2. */
+static void add_range(struct fragment *fragment, json_object *ranges, const struct ctf_label *label,
+		      bool is_signed)
+{
+	uint64_t least = (uint64_t)is_signed << 63;
+	bool wraps = label->low - least > label->high - least;
+
+	add_bounds(fragment, ranges, wraps ? least : label->low, label->high, is_signed);
+	if (wraps)
+		add_bounds(fragment, ranges, label->low, least - 1, is_signed);
 }
 
 static void add_labels(struct fragment *fragment, json_object *class, const struct ctf_field *field)
