@@ -7,13 +7,13 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#include "inspect/executable.h"
 #include "inspect/programs.h"
 #include "pump/pump.h"
 #include "shm/followers.h"
 #include "shm/schema.h"
 #include "shm/store.h"
 #include "util/cleanup.h"
+#include "util/commands.h"
 #include "util/files.h"
 #include "util/names.h"
 

@@ -4,10 +4,10 @@
 #include <gelf.h>
 #include <string.h>
 
-#include "inspect/executable.h"
 #include "shm/adapter_names.h"
 #include "shm/base.h"
 #include "util/cleanup.h"
+#include "util/commands.h"
 
 static enum lttng_use use_of_library(const char *name)
 {

@@ -4,11 +4,11 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <inttypes.h>
-
 #include <string.h>
 #include <sys/stat.h>
 
 #include "util/cleanup.h"
+#include "util/commands.h"
 #include "util/names.h"
 
 static bool parse_number(const char *text, uint64_t *number)
@@ -151,23 +151,6 @@ static bool is_file(const char *path)
 	return stat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
-static bool find_command(const char *name, char found[static PATH_MAX])
-{
-	const char *path = getenv("PATH");
-
-	for (const char *dir = path ? path : "/usr/bin:/bin";; dir++) {
-		int length = (int)strcspn(dir, ":");
-
-		if (snprintf(found, PATH_MAX, "%.*s%s%s", length, dir, length ? "/" : "", name) <
-			    PATH_MAX &&
-		    is_file(found) && access(found, X_OK) == 0)
-			return true;
-		dir += length;
-		if (!*dir)
-			return false;
-	}
-}
-
 /* "libz" is libz.so.1 rather than libz.so, which may be a linker script. */
 static bool find_library_in(const char *dir, const char *name, char found[static PATH_MAX])
 {
@@ -182,7 +165,6 @@ static bool find_library_in(const char *dir, const char *name, char found[static
 
 static bool find_library(const char *name, char found[static PATH_MAX])
 {
-
 	void *self = dlopen(NULL, RTLD_LAZY);
 	AUTO_FREE Dl_serinfo *search = NULL;
 	Dl_serinfo sizes;

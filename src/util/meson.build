@@ -1,5 +1,6 @@
 tool_sources += files(
   'close_names.c',
+  'commands.c',
   'detach.c',
   'error.c',
   'files.c',

@@ -10,6 +10,7 @@
 #include "shm/adapter_names.h"
 #include "shm/bell.h"
 #include "util/cleanup.h"
+#include "util/commands.h"
 #include "util/names.h"
 #include "util/private_folder.h"
 
