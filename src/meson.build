@@ -119,7 +119,6 @@ subdir('preload')
 tool_dependencies = [dependency('uuid'), dependency('libxml-2.0', include_type: 'system')]
 tool_dependencies += [
   dependency('json-c', include_type: 'system'),
-  dependency('libtraceevent', include_type: 'system'),
   dependency('libtracefs', include_type: 'system'),
   dependency('libdw'),
   dependency('libelf'),

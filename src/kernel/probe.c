@@ -1,13 +1,13 @@
 #include "kernel/probe.h"
 
 #include <errno.h>
-#include <event-parse.h>
 #include <sched.h>
 #include <string.h>
 #include <sys/syscall.h>
 
 #include "kernel/describe.h"
 #include "kernel/pushdown.h"
+#include "kernel/trace_fields.h"
 #include "kernel/tracefs.h"
 #include "util/cleanup.h"
 
@@ -116,26 +116,23 @@ static bool explain(void *state, int code, struct error *error)
 	return true;
 }
 
-static bool place_fields(struct probe *probe, struct tep_event *format)
+static bool place_fields(struct probe *probe, struct cursor lines)
 {
 	for (size_t i = 0; i < probe->field_count; i++) {
 		const struct probe_field *field = &probe->fields[i];
-		const struct tep_format_field *found =
-			tep_find_field(format, field->source ? field->source : field->name);
+		struct trace_field found;
 
 		if (field->type == ICHNO_TYPE_STR) {
 			probe->values[i].p = field->text;
 			continue;
 		}
-		if (!found || found->size > (int)sizeof(uint64_t))
+		if (!find_trace_field(lines, field->source ? field->source : field->name, &found) ||
+		    found.size > sizeof(uint64_t))
 			return false;
-		probe->places[i].offset = (size_t)found->offset;
-		probe->places[i].size = (size_t)found->size;
-		probe->places[i].exact =
-			field->type ==
-			integer_type((size_t)found->size, found->flags & TEP_FIELD_IS_SIGNED);
-		probe->raw_size =
-			max_u64(probe->raw_size, (size_t)found->offset + (size_t)found->size);
+		probe->places[i].offset = found.offset;
+		probe->places[i].size = found.size;
+		probe->places[i].exact = field->type == integer_type(found.size, found.is_signed);
+		probe->raw_size = max_u64(probe->raw_size, (size_t)found.offset + found.size);
 	}
 	return true;
 }
@@ -144,20 +141,16 @@ static bool place_fields(struct probe *probe, struct tep_event *format)
 static int read_format(struct probe *probe, struct error *error)
 {
 	AUTO_FREE char *text = tracefs_format(PROBE_SYSTEM, probe->definition.name, error);
-	struct tep_handle *parser;
-	struct tep_event *format;
-	int id = -1;
+	struct trace_heading heading;
+	struct cursor lines;
 
 	if (!text)
 		return -1;
-	parser = tep_alloc();
-	if (!parser)
-		return fail_memory(error);
-	if (tep_parse_format(parser, &format, text, strlen(text), PROBE_SYSTEM) == 0 &&
-	    place_fields(probe, format))
-		id = format->id;
-	tep_free(parser);
-	return id < 0 ? fail(error, 0, "cannot understand the kernel's format for a probe") : id;
+	lines = cursor_over(text, strlen(text));
+	heading = read_trace_heading(&lines);
+	if (lines.failed || !place_fields(probe, lines))
+		return fail(error, 0, "cannot understand the kernel's format for a probe");
+	return (int)heading.id;
 }
 
 static struct pushed_field push_field(const void *context, const char *name)

@@ -1,9 +1,9 @@
 #include "kernel/syscall_format.h"
 
 #include <asm/unistd.h>
-#include <event-parse.h>
 
 #include "kernel/describe.h"
+#include "kernel/trace_fields.h"
 #include "kernel/tracefs.h"
 #include "shm/schema.h"
 #include "util/cleanup.h"
@@ -82,7 +82,8 @@ static enum ichno_type type_of(const char *declared)
 		return ICHNO_TYPE_PTR;
 	if (strstr(declared, "enum "))
 		return ICHNO_TYPE_U32;
-	snprintf(name, sizeof(name), "|%s|", declared + (starts_with(declared, "const ") ? 6 : 0));
+	snprintf(name, sizeof(name), "|%.60s|",
+		 declared + (starts_with(declared, "const ") ? 6 : 0));
 	for (size_t i = 0; i < COUNT_OF(types); i++) {
 		if (strstr(types[i].names, name))
 			return types[i].type;
@@ -91,40 +92,38 @@ static enum ichno_type type_of(const char *declared)
 }
 
 /* The kernel also records the start of some buffers, which it prints otherwise. */
-static uint16_t find_text(struct tep_event *event, const char *text, const char *argument)
+static uint16_t find_text(struct cursor lines, const char *text, const char *argument)
 {
-	const struct tep_format_field *field;
-	char name[128], printed[160];
+	char name[MAX_NAME_LENGTH + 8], printed[sizeof(name) + 16];
+	struct trace_field field;
 
 	snprintf(name, sizeof(name), "__%s_val", argument);
 	snprintf(printed, sizeof(printed), "__get_str(%s)", name);
-	field = tep_find_field(event, name);
-	return field && strstr(text, printed) ? (uint16_t)field->offset : 0;
+	return strstr(text, printed) && find_trace_field(lines, name, &field) ? field.offset : 0;
 }
 
-static struct syscall_format *describe(struct tep_event *event, const char *text, const char *name,
-				       struct error *error)
+static struct syscall_format *describe(struct cursor lines, uint64_t id, const char *text,
+				       const char *name, struct error *error)
 {
-	struct syscall_format plan = { .id = (uint64_t)event->id }, *format;
+	struct syscall_format plan = { .id = id }, *format;
 	struct describer describer = { 0 };
 	size_t texts = 0;
 
-	for (const struct tep_format_field *field = event->format.fields; field;
-	     field = field->next) {
+	for (struct trace_field field; next_trace_field(&lines, &field);) {
 		struct syscall_argument *argument = &plan.arguments[plan.count];
-		enum ichno_type type = type_of(field->type);
+		enum ichno_type type = type_of(field.type);
 		bool is_address = type == ICHNO_TYPE_U64 &&
-				  (strstr(field->name, "addr") || strcmp(field->name, "brk") == 0 ||
-				   strcmp(field->name, "start") == 0);
+				  (strstr(field.name, "addr") || strcmp(field.name, "brk") == 0 ||
+				   strcmp(field.name, "start") == 0);
 
-		if (plan.count == MAX_SYSCALL_ARGUMENTS || field->size != 8 ||
-		    field->offset != SYSCALL_WORDS_OFFSET + 8 * (int)plan.count)
+		if (plan.count == MAX_SYSCALL_ARGUMENTS || field.size != 8 ||
+		    field.offset != SYSCALL_WORDS_OFFSET + 8 * plan.count)
 			continue;
 		*argument = (struct syscall_argument){ (uint8_t)ich_type_size(type),
 						       type_is_signed(type),
-						       find_text(event, text, field->name) };
+						       find_text(lines, text, field.name) };
 		texts += argument->text_offset != 0;
-		describe_field(&describer, field->name,
+		describe_field(&describer, field.name,
 			       argument->text_offset ? ICHNO_TYPE_STR : type,
 			       is_address ? ICHNO_FIELD_HEX : 0, 0);
 		plan.count++;
@@ -146,25 +145,21 @@ struct syscall_format *syscall_format_create(const char *call, bool is_exit, boo
 					     struct error *error)
 {
 	char tracepoint[MAX_NAME_LENGTH], name[MAX_NAME_LENGTH];
-	struct syscall_format *format = NULL;
-	struct tep_event *event = NULL;
 	AUTO_FREE char *text = NULL;
-	struct tep_handle *tep;
+	struct trace_heading heading;
+	struct cursor lines;
 
 	snprintf(tracepoint, sizeof(tracepoint), "sys_%s_%s", is_exit ? "exit" : "enter", call);
 	snprintf(name, sizeof(name), "syscall_%s_%s", is_exit ? "exit" : "entry", call);
 	text = tracefs_format("syscalls", tracepoint, error);
 	if (!text)
 		return NULL;
-	tep = tep_alloc();
-	if (tep)
-		tep_parse_format(tep, &event, text, strlen(text), "syscalls");
-	if (event)
-		format = describe(event, texts ? text : "", name, error);
-	else
-		error_set(error, 0, "cannot understand the format of syscalls:%s", tracepoint);
-	tep_free(tep);
-	return format;
+	lines = cursor_over(text, strlen(text));
+	heading = read_trace_heading(&lines);
+	if (count_trace_fields(lines) >= 0)
+		return describe(lines, heading.id, texts ? text : "", name, error);
+	error_set(error, 0, "cannot understand the format of syscalls:%s", tracepoint);
+	return NULL;
 }
 
 void syscall_format_destroy(void *format)

@@ -45,7 +45,8 @@ static bool split_declaration(char *text, struct trace_field *field)
 	for (name = end; name > text && !strchr(" *]", name[-1]);)
 		name--;
 	snprintf(field->name, sizeof(field->name), "%.*s", (int)(end - name), name);
-	snprintf(field->type, sizeof(field->type), "%.*s", (int)(name - text), text);
+	snprintf(field->type, sizeof(field->type), "%.*s",
+		 (int)(name - text) - (name > text && name[-1] == ' '), text);
 	return name > text && name < end;
 }
 
@@ -75,6 +76,25 @@ bool next_trace_field(struct cursor *lines, struct trace_field *field)
 	lines->failed |= offset > MAX_RAW_SIZE || size > MAX_RAW_SIZE - offset ||
 			 !split_declaration(declaration + 6, field);
 	return !lines->failed;
+}
+
+int count_trace_fields(struct cursor lines)
+{
+	struct trace_field field;
+	int count = 0;
+
+	while (count <= MAX_FIELDS && next_trace_field(&lines, &field))
+		count++;
+	return lines.failed || count > MAX_FIELDS ? -1 : count;
+}
+
+bool find_trace_field(struct cursor lines, const char *name, struct trace_field *field)
+{
+	while (next_trace_field(&lines, field)) {
+		if (strcmp(field->name, name) == 0)
+			return true;
+	}
+	return false;
 }
 
 struct trace_heading read_trace_heading(struct cursor *lines)

@@ -25,3 +25,7 @@ struct trace_field {
 struct trace_heading read_trace_heading(struct cursor *lines);
 
 bool next_trace_field(struct cursor *lines, struct trace_field *field);
+/* Returns how many are left, or -1 if a line is malformed or they are too many. */
+int count_trace_fields(struct cursor lines);
+/* Whether one of the fields that are left has this name. */
+bool find_trace_field(struct cursor lines, const char *name, struct trace_field *field);

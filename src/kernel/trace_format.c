@@ -179,17 +179,6 @@ static int add_field(struct trace_format *format, struct describer *describer,
 	return 0;
 }
 
-/* Returns how many fields there are, or -1 if a line is malformed or they are too many. */
-static int count_fields(struct cursor lines)
-{
-	struct trace_field field;
-	int count = 0;
-
-	while (count <= MAX_FIELDS && next_trace_field(&lines, &field))
-		count++;
-	return lines.failed || count > MAX_FIELDS ? -1 : count;
-}
-
 struct trace_format *trace_format_parse(const char *system, const char *text, size_t size,
 					const char *name, struct error *error)
 {
@@ -197,7 +186,7 @@ struct trace_format *trace_format_parse(const char *system, const char *text, si
 	struct trace_heading heading = read_trace_heading(&lines);
 	bool scheduler = is_lttng_scheduler_event(system, heading.name);
 	struct describer describer = { 0 };
-	int count = count_fields(lines);
+	int count = count_trace_fields(lines);
 	struct trace_format *format;
 	struct trace_field field;
 
