@@ -2,8 +2,6 @@
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
-#include <fcntl.h>
-#include <gelf.h>
 #include <inttypes.h>
 
 #include "analysis/objects.h"
@@ -17,8 +15,7 @@ void debug_info_deinit(struct debug_info *info)
 {
 	for (struct debug_file *file = info->files; file < info->files + info->count; file++) {
 		dwarf_end(file->dwarf);
-		elf_end(file->elf);
-		close_pointed(&file->fd);
+		elf_file_close(&file->opened);
 	}
 }
 
@@ -33,10 +30,9 @@ static const struct debug_file *file_of(struct debug_info *info, const struct lo
 	if (!location->has_file || info->count == MAX_DEBUG_FILES)
 		return NULL;
 	info->count++;
-	file->object = location->object;
-	file->fd = open(file->object->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	file->elf = file->fd < 0 ? NULL : elf_begin(file->fd, ELF_C_READ, NULL);
-	file->dwarf = file->elf ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL) : NULL;
+	*file = (struct debug_file){ location->object, { -1 } };
+	if (elf_file_open(&file->opened, file->object->path))
+		file->dwarf = dwarf_begin_elf(file->opened.elf, DWARF_C_READ, NULL);
 	return file;
 }
 
@@ -117,7 +113,7 @@ char *debug_info_variable(struct debug_info *info, const struct location *locati
 	GElf_Shdr header;
 	GElf_Sym symbol;
 
-	for (Elf_Scn *section = NULL; file && (section = elf_nextscn(file->elf, section));) {
+	for (Elf_Scn *section = NULL; file && (section = elf_nextscn(file->opened.elf, section));) {
 		bool has_symbols = gelf_getshdr(section, &header) &&
 				   (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM);
 		Elf_Data *data = has_symbols ? elf_getdata(section, NULL) : NULL;
@@ -127,7 +123,7 @@ char *debug_info_variable(struct debug_info *info, const struct location *locati
 			const char *name;
 
 			if (GELF_ST_TYPE(symbol.st_info) == STT_OBJECT && offset < symbol.st_size &&
-			    (name = elf_strptr(file->elf, header.sh_link, symbol.st_name)))
+			    (name = elf_strptr(file->opened.elf, header.sh_link, symbol.st_name)))
 				return name_within(name, offset);
 		}
 	}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/symbols.h"
+#include "kernel/elf_files.h"
 
 #define MAX_DEBUG_FILES 64
 
@@ -9,8 +10,7 @@
 struct debug_info {
 	struct debug_file {
 		const struct object *object;
-		int fd;
-		struct Elf *elf;
+		struct elf_file opened;
 		struct Dwarf *dwarf;
 	} files[MAX_DEBUG_FILES];
 	size_t count;

@@ -1,59 +1,12 @@
-/* Files are opened here and not by libdwfl, whose search may ask a debuginfod server. */
 #include "analysis/symbol_table.h"
 
-#include <elfutils/libdwelf.h>
 #include <fcntl.h>
-#include <gelf.h>
 #include <stdio.h>
-#include <sys/stat.h>
 
 #include "analysis/table.h"
 #include "util/cleanup.h"
-#include "util/names.h"
 
-#define DEBUG_FILES "/usr/lib/debug/.build-id"
 #define KERNEL_NOTES_SIZE 4096
-
-struct elf_file {
-	int fd;
-	Elf *elf;
-	int64_t changed_ns;
-	char build_id[2 * MAX_BUILD_ID + 1];
-};
-
-void format_build_id(char *text, const uint8_t *bytes, size_t size)
-{
-	*text = '\0';
-	for (size_t i = 0; i < size && i < MAX_BUILD_ID; i++)
-		snprintf(text + 2 * i, 3, "%02x", bytes[i]);
-}
-
-/* A trace can name any path, and opening a device or a pipe has effects. */
-static bool open_elf(struct elf_file *file, const char *path)
-{
-	const void *id = NULL;
-	struct stat status;
-	ssize_t size;
-
-	if (!path || *path != '/' || stat(path, &status) < 0 || !S_ISREG(status.st_mode))
-		return false;
-	file->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	file->changed_ns = ctf_add_ns((int64_t)((uint64_t)status.st_mtim.tv_sec * NS_PER_S),
-				      status.st_mtim.tv_nsec);
-	elf_version(EV_CURRENT);
-	file->elf = file->fd < 0 ? NULL : elf_begin(file->fd, ELF_C_READ, NULL);
-	if (!file->elf || elf_kind(file->elf) != ELF_K_ELF)
-		return false;
-	size = dwelf_elf_gnu_build_id(file->elf, &id);
-	format_build_id(file->build_id, id, size > 0 ? (size_t)size : 0);
-	return true;
-}
-
-static void close_elf(struct elf_file *file)
-{
-	elf_end(file->elf);
-	close_pointed(&file->fd);
-}
 
 /* Old versions of perf pad a short id with zeros, and the kernel keeps 20 bytes of a long one. */
 static bool is_same_build(const char *traced, const char *found)
@@ -151,17 +104,14 @@ static enum object_state read_symbols(struct symbol_table *table, Elf *elf, uint
 enum object_state symbol_table_read(struct symbol_table *table, const char *path,
 				    const char *build_id, int64_t traced_ns, size_t *budget)
 {
-	CLEANUP(close_elf) struct elf_file file = { -1 }, debug = { -1 };
-	bool found = open_elf(&file, path), has_debug;
+	CLEANUP(elf_file_close) struct elf_file file = { -1 }, debug = { -1 };
+	bool found = elf_file_open(&file, path), has_debug;
 	bool usable = found && (*build_id ? is_same_build(build_id, file.build_id) :
 					    file.changed_ns <= traced_ns);
 	const char *id = usable ? file.build_id : build_id;
-	AUTO_FREE char *debug_path = NULL;
 	enum object_state state = OBJECT_STRIPPED;
 
-	if (strlen(id) > 2 && !id[strspn(id, "0123456789abcdef")])
-		debug_path = text_of(DEBUG_FILES "/%.2s/%s.debug", id, id + 2);
-	has_debug = open_elf(&debug, debug_path) && is_same_build(id, debug.build_id);
+	has_debug = elf_file_open_debug(&debug, id) && is_same_build(id, debug.build_id);
 	if (!usable && !has_debug)
 		return found ? OBJECT_DIFFERENT : OBJECT_MISSING;
 	read_segments(table, usable ? file.elf : debug.elf);
@@ -218,23 +168,12 @@ bool is_running_kernel(const char *build_id)
 	uint8_t notes[KERNEL_NOTES_SIZE];
 	AUTO_CLOSE int fd = open("/sys/kernel/notes", O_RDONLY | O_CLOEXEC);
 	ssize_t got = fd < 0 ? 0 : read(fd, notes, sizeof(notes));
-	size_t size = got > 0 ? (size_t)got : 0;
+	uint64_t id = 0;
+	uint32_t size = find_build_id(notes, got > 0 ? (uint64_t)got : 0, 4, &id);
 	char running[2 * MAX_BUILD_ID + 1];
-	Elf64_Nhdr note;
 
-	for (size_t at = 0; at + sizeof(note) <= size;) {
-		size_t name = at + sizeof(note), value;
-
-		memcpy(&note, notes + at, sizeof(note));
-		value = name + ALIGN_UP((size_t)note.n_namesz, 4);
-		at = value + ALIGN_UP((size_t)note.n_descsz, 4);
-		if (at <= size && note.n_type == NT_GNU_BUILD_ID && note.n_namesz == 4 &&
-		    memcmp(notes + name, "GNU", 4) == 0) {
-			format_build_id(running, notes + value, note.n_descsz);
-			return is_same_build(build_id, running);
-		}
-	}
-	return false;
+	format_build_id(running, size ? notes + id : NULL, size);
+	return is_same_build(build_id, running);
 }
 
 void symbol_table_deinit(struct symbol_table *table)

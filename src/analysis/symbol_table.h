@@ -2,8 +2,8 @@
 #pragma once
 
 #include "analysis/symbols.h"
+#include "kernel/elf_files.h"
 
-#define MAX_BUILD_ID 64 /* bytes */
 #define MAX_SEGMENTS 16
 
 struct symbol {
@@ -44,6 +44,3 @@ void symbol_table_deinit(struct symbol_table *table);
 /* These return NULL if there is none. */
 const struct symbol *symbol_at(const struct symbol_table *table, uint64_t address);
 const struct symbol *symbol_named(const struct symbol_table *table, const char *name);
-
-/* `text` has room for 2 * MAX_BUILD_ID + 1. */
-void format_build_id(char *text, const uint8_t *bytes, size_t size);

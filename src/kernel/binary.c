@@ -1,5 +1,6 @@
 #include "kernel/binary.h"
 
+#include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -15,7 +16,6 @@
 #endif
 
 #define VERSION_INDEX 0x7fff
-#define MAX_BUILD_ID 64
 
 Elf_Scn *binary_section(const struct binary *binary, const char *name, GElf_Shdr *header)
 {
@@ -38,27 +38,20 @@ Elf_Scn *binary_section(const struct binary *binary, const char *name, GElf_Shdr
 
 static void open_debug_file(struct binary *binary)
 {
-	Elf_Data *data = elf_getdata(binary_section(binary, ".note.gnu.build-id", NULL), NULL);
-	char path[64 + 2 * MAX_BUILD_ID], *at = stpcpy(path, "/usr/lib/debug/.build-id/");
-	size_t name, id;
-	GElf_Nhdr note;
+	char text[2 * MAX_BUILD_ID + 1];
+	const void *id = NULL;
+	ssize_t size = dwelf_elf_gnu_build_id(binary->elf, &id);
 
-	if (!data || !gelf_getnote(data, 0, &note, &name, &id) || note.n_descsz > MAX_BUILD_ID)
-		return;
-	for (size_t i = 0; i < note.n_descsz; i++)
-		at += snprintf(at, 4, "%02x%s", ((const uint8_t *)data->d_buf)[id + i],
-			       i ? "" : "/");
-	memcpy(at, ".debug", sizeof(".debug"));
-	binary->debug_fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (binary->debug_fd >= 0)
-		binary->debug = elf_begin(binary->debug_fd, ELF_C_READ, NULL);
+	format_build_id(text, id, size > 0 ? (size_t)size : 0);
+	elf_file_open_debug(&binary->debug, text);
 }
 
 int binary_init(struct binary *binary, const char *path, struct error *error)
 {
 	struct stat status;
 
-	*binary = (struct binary){ path, open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC), -1 };
+	*binary = (struct binary){ path, open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC),
+				   .debug = { -1 } };
 	if (binary->fd < 0 || fstat(binary->fd, &status) < 0)
 		return fail(error, errno, "cannot probe %s", path);
 	elf_version(EV_CURRENT);
@@ -80,9 +73,8 @@ int binary_init(struct binary *binary, const char *path, struct error *error)
 
 void binary_deinit(struct binary *binary)
 {
-	elf_end(binary->debug);
+	elf_file_close(&binary->debug);
 	elf_end(binary->elf);
-	close_pointed(&binary->debug_fd);
 	close_pointed(&binary->fd);
 }
 
@@ -175,5 +167,5 @@ bool binary_each_symbol(const struct binary *binary,
 {
 	each_in_table(binary->elf, SHT_DYNSYM, visit, context);
 	return each_in_table(binary->elf, SHT_SYMTAB, visit, context) ||
-	       each_in_table(binary->debug, SHT_SYMTAB, visit, context);
+	       each_in_table(binary->debug.elf, SHT_SYMTAB, visit, context);
 }

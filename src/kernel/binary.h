@@ -1,15 +1,14 @@
 /* A program or library that is to be probed. */
 #pragma once
 
-#include <gelf.h>
-
+#include "kernel/elf_files.h"
 #include "util/error.h"
 
 struct binary {
 	const char *path; /* borrowed */
-	int fd, debug_fd;
+	int fd;
 	Elf *elf;
-	Elf *debug; /* its symbols from /usr/lib/debug, or NULL */
+	struct elf_file debug; /* its symbols from /usr/lib/debug, if they are there */
 	GElf_Ehdr header;
 	char identity[80]; /* changes when the file is replaced */
 };

@@ -6,6 +6,7 @@ tool_sources += files(
   'decode_sideband.c',
   'definition.c',
   'describe.c',
+  'elf_files.c',
   'exits.c',
   'kprobes.c',
   'location.c',

@@ -1,10 +1,8 @@
 /* The state that a trace starts from: LTTng's list of threads, and perf's names and mappings. */
-#include <fcntl.h>
-#include <gelf.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 
 #include "kernel/describe.h"
+#include "kernel/elf_files.h"
 #include "kernel/outlet.h"
 #include "util/cleanup.h"
 #include "util/names.h"
@@ -125,61 +123,23 @@ static void emit_record(const struct dump *dump, struct perf_event_header header
 		emit(dump, &event);
 }
 
-static bool find_build_id(Elf *elf, struct mapping *mapping)
-{
-	GElf_Phdr segment;
-
-	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
-		Elf_Data *notes = NULL;
-		size_t name, value;
-		GElf_Nhdr note;
-
-		if (segment.p_type == PT_NOTE)
-			notes = elf_getdata_rawchunk(
-				elf, (int64_t)segment.p_offset, segment.p_filesz,
-				segment.p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR);
-		for (size_t at = 0;
-		     notes && (at = gelf_getnote(notes, at, &note, &name, &value));) {
-			if (note.n_type != NT_GNU_BUILD_ID || note.n_namesz != 4 ||
-			    memcmp((char *)notes->d_buf + name, "GNU", 4) != 0 ||
-			    note.n_descsz > BUILD_ID_SIZE)
-				continue;
-			mapping->major = mapping->minor = 0;
-			mapping->inode = 0;
-			mapping->build_id_size = (uint8_t)note.n_descsz;
-			memcpy(mapping->build_id, (char *)notes->d_buf + value, note.n_descsz);
-			return true;
-		}
-	}
-	return false;
-}
-
-static int open_regular(const char *path)
-{
-	struct stat file;
-
-	if (!path || stat(path, &file) < 0 || !S_ISREG(file.st_mode))
-		return -1;
-	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-}
-
 /* Only root may follow map_files, which leads to the very file, even if it is deleted. */
 static bool read_build_id(struct mapping *mapping, const char *path)
 {
 	AUTO_FREE char *mapped = text_of("/proc/%u/map_files/%lx-%lx", mapping->pid,
 					 mapping->address, mapping->address + mapping->length);
 	AUTO_FREE char *named = text_of("/proc/%u/root%s", mapping->pid, path);
-	AUTO_CLOSE int fd = open_regular(mapped);
-	bool found;
-	Elf *elf;
+	CLEANUP(elf_file_close) struct elf_file file = { -1 };
 
-	if (fd < 0)
-		fd = open_regular(named);
-	elf_version(EV_CURRENT);
-	elf = fd < 0 ? NULL : elf_begin(fd, ELF_C_READ, NULL);
-	found = elf && find_build_id(elf, mapping);
-	elf_end(elf);
-	return found;
+	if (!elf_file_open(&file, mapped) && file.fd < 0)
+		elf_file_open(&file, named);
+	if (!file.id_size || file.id_size > BUILD_ID_SIZE)
+		return false;
+	mapping->major = mapping->minor = 0;
+	mapping->inode = 0;
+	mapping->build_id_size = (uint8_t)file.id_size;
+	memcpy(mapping->build_id, file.id, file.id_size);
+	return true;
 }
 
 /* A line is: START-END MODE OFFSET MAJOR:MINOR INODE PATH */

@@ -34,23 +34,16 @@ static void read_build_id(struct image *image, const Elf64_Phdr *segment)
 {
 	uint64_t address = image->bias + segment->p_vaddr, unit = segment->p_align == 8 ? 8 : 4;
 	uint64_t size = min_u64(segment->p_filesz, sizeof(bytes));
-	Elf64_Nhdr note;
+	uint64_t id;
+	uint32_t id_size =
+		ich_peek(bytes, address, size) ? find_build_id(bytes, size, unit, &id) : 0;
 
-	if (!ich_peek(bytes, address, size))
+	if (!id_size)
 		return;
-	for (uint64_t at = 0, id; at + sizeof(note) <= size;
-	     at = ALIGN_UP(id + note.n_descsz, unit)) {
-		memcpy(&note, bytes + at, sizeof(note));
-		id = ALIGN_UP(at + sizeof(note) + note.n_namesz, unit);
-		if (note.n_type != NT_GNU_BUILD_ID || note.n_namesz != sizeof(ELF_NOTE_GNU) ||
-		    note.n_descsz > MAX_BUILD_ID || id + note.n_descsz > size ||
-		    memcmp(bytes + at + sizeof(note), ELF_NOTE_GNU, sizeof(ELF_NOTE_GNU)) != 0)
-			continue;
-		image->build_id_size = note.n_descsz;
-		memcpy(image->build_id, bytes + id, note.n_descsz);
-		if (address + id - image->start <= GRANULE - FINGERPRINT_SIZE)
-			image->fingerprint_offset = (uint32_t)(address + id - image->start);
-	}
+	image->build_id_size = id_size;
+	memcpy(image->build_id, bytes + id, id_size);
+	if (address + id - image->start <= GRANULE - FINGERPRINT_SIZE)
+		image->fingerprint_offset = (uint32_t)(address + id - image->start);
 }
 
 static const Elf64_Phdr *find_segment(size_t count, uint32_t type)

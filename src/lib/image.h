@@ -1,10 +1,10 @@
 /* What an ELF object says of itself, in memory and in its file. For the holder of the sync lock. */
 #pragma once
 
+#include "lib/build_id.h"
 #include "lib/cfi.h"
 #include "shm/path.h"
 
-#define MAX_BUILD_ID 64
 #define FINGERPRINT_SIZE 16
 
 struct image {
