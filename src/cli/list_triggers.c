@@ -110,7 +110,7 @@ static void add_word(enum trigger_option option, const char *value, void *object
 		return;
 	}
 	if (!json_object_object_get_ex(object, key, &list))
-		json_add(object, key, list = json_object_new_array());
+		list = json_add_array(object, key);
 	json_object_array_add(list, json_object_new_string(value));
 }
 

@@ -112,27 +112,18 @@ static void announce(struct session *session)
 		say("%s", error.message);
 }
 
-static void restart_recorder(struct session *session)
+static void restart(struct session *session)
 {
+	bool is_recorder = !is_trigger_session(session->name);
+	const char *what = is_recorder ? "recorder of session " : "trigger process";
+	const char *name = is_recorder ? session->name : "";
 	struct error error;
 
 	if (daemon_start(session, &error) < 0) {
-		say("the recorder of session %s is dead: %s", session->name, error.message);
+		say("the %s%s is dead: %s", what, name, error.message);
 		return;
 	}
-	say("restarted the recorder of session %s", session->name);
-	announce(session);
-}
-
-static void restart_triggers(struct session *session)
-{
-	struct error error;
-
-	if (daemon_start(session, &error) < 0) {
-		say("the trigger process is dead: %s", error.message);
-		return;
-	}
-	say("restarted the trigger process");
+	say("restarted the %s%s", what, name);
 	announce(session);
 }
 
@@ -170,10 +161,10 @@ void salvage_dead_sessions(struct runtime *runtime, struct salvage *salvage)
 			salvage_recording(&session);
 			salvage->completed++;
 		} else if (is_trigger_session(name)) {
-			restart_triggers(&session);
+			restart(&session);
 		} else if (session.config->flags & CONFIG_ACTIVE &&
 			   restarted->count < MAX_SESSIONS) {
-			restart_recorder(&session);
+			restart(&session);
 			snprintf(restarted->names[restarted->count++], sizeof(*restarted->names),
 				 "%.*s", MAX_OBJECT_NAME, name);
 		}

@@ -1,6 +1,5 @@
 #include "kernel/tasks.h"
 
-#include <fcntl.h>
 #include <string.h>
 
 #include "util/cleanup.h"
@@ -35,15 +34,10 @@ pid_t next_task(DIR *dir)
 
 static bool read_file(pid_t tid, const char *name, char *text, size_t size)
 {
-	AUTO_CLOSE int fd = -1;
-	ssize_t length;
 	char path[64];
 
 	snprintf(path, sizeof(path), "/proc/%d/task/%d/%s", tid, tid, name);
-	fd = open(path, O_RDONLY | O_CLOEXEC);
-	length = fd < 0 ? -1 : read(fd, text, size - 1);
-	text[length < 0 ? 0 : length] = '\0';
-	return length > 0;
+	return read_text(path, text, size);
 }
 
 /* A line's number at an index, or its last if there are fewer; all ones if there is none. */

@@ -36,6 +36,11 @@ static inline void json_add_flag(json_object *object, const char *key, bool flag
 	json_add(object, key, json_object_new_boolean(flag));
 }
 
+static inline json_object *json_add_array(json_object *object, const char *key)
+{
+	return json_add(object, key, json_object_new_array());
+}
+
 /* In these two, "" and 0 stand for "none", and become null. */
 static inline void json_add_any_text(json_object *object, const char *key, const char *text)
 {

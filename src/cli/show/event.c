@@ -83,11 +83,6 @@ static json_object *bound_json(const struct field *field, uint64_t bound)
 					     json_object_new_uint64(bound);
 }
 
-static json_object *add_array(json_object *object, const char *key)
-{
-	return json_add(object, key, json_object_new_array());
-}
-
 static json_object *field_json(const struct field *field, struct field_walk *walk)
 {
 	json_object *object = json_object_new_object(), *labels = NULL;
@@ -107,7 +102,7 @@ static json_object *field_json(const struct field *field, struct field_walk *wal
 		json_object *entry = json_object_new_object();
 
 		if (!labels)
-			labels = add_array(object, "labels");
+			labels = json_add_array(object, "labels");
 		json_add_text(entry, "name", label.name);
 		json_add(entry, "low", bound_json(field, label.low));
 		json_add(entry, "high", bound_json(field, label.high));
@@ -125,7 +120,7 @@ json_object *event_json(const struct ichno_description *event, const char *path)
 	json_add_text(object, "name", schema_name(event));
 	json_add_text(object, "level", level_of(event));
 	json_add_text(object, "file", path);
-	lists[0] = add_array(object, "fields");
+	lists[0] = json_add_array(object, "fields");
 	ich_fields_begin(&walk, event);
 	while (ich_fields_next(&walk, &field)) {
 		json_object *member;
@@ -135,7 +130,7 @@ json_object *event_json(const struct ichno_description *event, const char *path)
 		member = field_json(&field, &walk);
 		json_object_array_add(lists[field.depth], member);
 		if (field.type == ICHNO_TYPE_STRUCT)
-			lists[field.depth + 1] = add_array(member, "fields");
+			lists[field.depth + 1] = json_add_array(member, "fields");
 	}
 	return object;
 }

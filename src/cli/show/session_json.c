@@ -24,7 +24,7 @@ static json_object *rule_json(const struct rule *rule)
 	json_add_text(object, "loglevel", rule->level_test == LEVEL_AT_LEAST ? level : NULL);
 	json_add_text(object, "loglevel_only", rule->level_test == LEVEL_EXACTLY ? level : NULL);
 	json_add_text(object, "filter", rule->filter);
-	exclusions = json_add(object, "exclusions", json_object_new_array());
+	exclusions = json_add_array(object, "exclusions");
 	for (uint32_t i = 0; i < rule->exclusion_count; i++)
 		json_object_array_add(exclusions, json_object_new_string(rule->exclusions[i]));
 	return object;
@@ -62,10 +62,10 @@ static json_object *channel_json(const struct channel_model *channel, const stru
 	add_settings(object, &channel->settings);
 	json_add_count(object, "events", totals->events);
 	json_add_count(object, "lost", totals->lost);
-	list = json_add(object, "contexts", json_object_new_array());
+	list = json_add_array(object, "contexts");
 	for (uint32_t i = 0; i < channel->context_count; i++)
 		json_object_array_add(list, json_object_new_string(channel->contexts[i].name));
-	list = json_add(object, "rules", json_object_new_array());
+	list = json_add_array(object, "rules");
 	for (uint32_t i = 0; i < channel->rule_count; i++)
 		json_object_array_add(list, rule_json(&channel->rules[i]));
 	return object;
@@ -132,7 +132,7 @@ json_object *session_json(const struct model *model, const struct session_report
 	json_add(member, "vuid", tracker_json(&model->trackers[TRACKED_VUID]));
 	json_add(member, "vgid", tracker_json(&model->trackers[TRACKED_VGID]));
 	json_add(object, "kernel_pids", tracker_json(&model->trackers[TRACKED_KERNEL_PID]));
-	member = json_add(object, "channels", json_object_new_array());
+	member = json_add_array(object, "channels");
 	for (uint32_t i = 0; i < model->channel_count; i++) {
 		events += report->channels[i].events;
 		lost += report->channels[i].lost;
