@@ -12,7 +12,8 @@ static const struct convention {
 	bool is_keyed;
 } conventions[] = { { "_begin", "_end", true }, { "_entry", "_exit", false } };
 
-int span_rule_parse(struct span_rule *rule, char *text, struct error *error)
+/* Cuts `text` up in place. */
+static int span_rule_parse(struct span_rule *rule, char *text, struct error *error)
 {
 	char whole[256];
 	const char *parts[3] = { 0 };

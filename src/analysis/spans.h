@@ -16,8 +16,6 @@ struct span_rule {
 	const char *key; /* a field or a context of both; or NULL to pair by thread */
 };
 
-/* Cuts `text` up in place. */
-int span_rule_parse(struct span_rule *rule, char *text, struct error *error);
 /* Parses one more of at most MAX_SPAN_RULES. It refuses an event that an earlier rule has. */
 int span_rules_add(struct span_rule *rules, size_t *count, char *text, struct error *error);
 

@@ -27,7 +27,6 @@ struct decoder {
 	void *argument;
 	struct perf_event_attr attr;
 	struct perf_sample parsed; /* each sample sets the same members, so the rest stay 0 */
-	uint64_t unknown;
 	struct kernel_kind *kinds[RECORD_TYPES]; /* made on first use */
 	char name[MAX_NAME_LENGTH + 1];
 };
@@ -112,11 +111,6 @@ void decoder_set_hook(struct decoder *decoder, sample_hook *hook, void *argument
 {
 	decoder->hook = hook;
 	decoder->argument = argument;
-}
-
-uint64_t decoder_unknown(const struct decoder *decoder)
-{
-	return decoder->unknown;
 }
 
 static struct kernel_kind *describe_record(const struct decoder *decoder, uint32_t type)
@@ -398,6 +392,5 @@ enum decoded decode_record(struct decoder *decoder, const struct perf_event_head
 		return decode_sample(decoder, record, event);
 	if (record_name(record->type))
 		return decode_sideband(decoder, record, event);
-	decoder->unknown++;
 	return DECODED_UNKNOWN;
 }

@@ -89,9 +89,6 @@ enum decoded decode_record(struct decoder *decoder, const struct perf_event_head
 /* The kind that records of a type (PERF_RECORD_*) have, hooks apart. NULL if there is none. */
 struct kernel_kind *decoder_kind(struct decoder *decoder, uint32_t type);
 
-/* How many records gave DECODED_UNKNOWN. */
-uint64_t decoder_unknown(const struct decoder *decoder);
-
 /* These look at one word of a record, and return 0 if it has none. */
 uint64_t record_time(const struct decoder *decoder, const struct perf_event_header *record);
 /* With PERF_SAMPLE_IDENTIFIER and sample_id_all in each attr of a ring, any decoder will do. */

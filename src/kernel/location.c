@@ -200,12 +200,6 @@ int location_anchor(struct location *location, struct error *error)
 	return 0;
 }
 
-bool location_equal(const struct location *a, const struct location *b)
-{
-	return a->kind == b->kind && a->offset == b->offset && !strcmp(a->name, b->name) &&
-	       !strcmp(a->provider, b->provider) && !strcmp(a->path, b->path);
-}
-
 struct location_text location_print(const struct location *location)
 {
 	struct location_text out = { "" };

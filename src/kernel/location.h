@@ -41,8 +41,6 @@ int location_parse(struct location *location, const char *text, enum location_sy
  */
 int location_anchor(struct location *location, struct error *error);
 
-bool location_equal(const struct location *a, const struct location *b);
-
 static inline bool location_in_kernel(const struct location *location)
 {
 	return location->kind == LOCATION_SYMBOL || location->kind == LOCATION_ADDRESS;

@@ -23,7 +23,7 @@ struct file_name map_file_name(uint32_t map, uint32_t token)
 	return name;
 }
 
-bool parse_map_file_name(const char *name, uint32_t *map, uint32_t *token)
+static bool parse_map_file_name(const char *name, uint32_t *map, uint32_t *token)
 {
 	const char *end;
 

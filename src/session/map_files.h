@@ -5,7 +5,6 @@
 
 /* `token` is 0 for a user's file. */
 struct file_name map_file_name(uint32_t map, uint32_t token);
-bool parse_map_file_name(const char *name, uint32_t *map, uint32_t *token);
 
 struct map_file {
 	const struct map_item *map;

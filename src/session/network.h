@@ -22,7 +22,7 @@ struct network {
 	/* Where ichno serves viewers. With a relay, that does, and these are 0 and empty. */
 	uint64_t live_port;
 	char live_address[ALIGN_UP(INET6_ADDRSTRLEN, 8)]; /* in numbers */
-	/* As url_format() writes them; the first has the trace's path. Empty without a relay. */
+	/* Whole URLs; the first has the trace's path. Empty without a relay. */
 	char control_url[MAX_URL_SIZE], data_url[MAX_URL_SIZE];
 };
 

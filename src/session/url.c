@@ -111,7 +111,8 @@ int url_parse(struct url *url, const char *text, struct error *error)
 	return 0;
 }
 
-void url_format(const struct url *url, char text[MAX_URL_SIZE])
+/* tcp://HOST:PORT/PATH, or tcp6://. */
+static void url_format(const struct url *url, char text[MAX_URL_SIZE])
 {
 	bool bracketed = strchr(url->host, ':');
 

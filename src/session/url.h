@@ -27,9 +27,6 @@ const char *local_path(const char *text);
  */
 int url_parse(struct url *url, const char *text, struct error *error);
 
-/* tcp://HOST:PORT/PATH, or tcp6://. */
-void url_format(const struct url *url, char text[MAX_URL_SIZE]);
-
 /* How a relay is shown, in the place of an output's directory. is_network_url() holds for it. */
 struct relay_text {
 	char text[2 * MAX_URL_SIZE + 8];

@@ -242,7 +242,7 @@ static void data_sources(void **state)
 	decoder_destroy(decoder);
 }
 
-static void unknown_records_are_counted(void **state)
+static void unknown_records_are_told_apart(void **state)
 {
 	struct decoder *decoder = decoder_for(&(struct perf_event_attr){ 0 });
 	static const uint32_t types[] = { 0, 50, UINT32_MAX };
@@ -255,7 +255,6 @@ static void unknown_records_are_counted(void **state)
 				 DECODED_UNKNOWN);
 		assert_null(decoder_kind(decoder, types[i]));
 	}
-	assert_int_equal(decoder_unknown(decoder), 3);
 	decoder_destroy(decoder);
 }
 
@@ -344,7 +343,7 @@ int main(void)
 		cmocka_unit_test(each_record_with_and_without_its_sample_id),
 		cmocka_unit_test(each_sample_field),
 		cmocka_unit_test(data_sources),
-		cmocka_unit_test(unknown_records_are_counted),
+		cmocka_unit_test(unknown_records_are_told_apart),
 		cmocka_unit_test(a_hook_takes_the_sample),
 		cmocka_unit_test(the_largest_records_fit),
 		cmocka_unit_test(mutated_records_stay_in_bounds),

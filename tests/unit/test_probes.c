@@ -45,6 +45,12 @@ static const struct {
 	{ LOCATION_IN_NOTES, "sdt:/bin/a:lib:stop", "sdt:/bin/a:lib:stop", "lib:stop" },
 };
 
+static bool location_equal(const struct location *a, const struct location *b)
+{
+	return a->kind == b->kind && a->offset == b->offset && !strcmp(a->name, b->name) &&
+	       !strcmp(a->provider, b->provider) && !strcmp(a->path, b->path);
+}
+
 static void locations_survive_printing_and_saving(void **state)
 {
 	struct location location, again, previous = { 0 };

@@ -2,7 +2,8 @@
 
 #include "util/cleanup.h"
 
-int refuse_domain(const struct option_spec *option, struct error *error)
+/* Fails, and says that the option belongs to a domain that ichno does not have. */
+static int refuse_domain(const struct option_spec *option, struct error *error)
 {
 	return fail_usage(error,
 			  "--%s is not supported: ichno has only the user-space and kernel domains",

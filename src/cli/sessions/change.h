@@ -32,9 +32,6 @@ static inline const char *domain_name(bool kernel)
 int next_own_option(const struct command *command, int argc, char **argv, struct whose *whose,
 		    struct error *error);
 
-/* Fails, and says that the option belongs to a domain that ichno does not have. */
-int refuse_domain(const struct option_spec *option, struct error *error);
-
 /* What it writes to `results` is printed once the change has taken effect. */
 typedef int model_change(struct model *model, void *request, FILE *results, struct error *error);
 
