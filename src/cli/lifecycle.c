@@ -99,17 +99,18 @@ static int destroy_session(struct control *control, struct error *error)
 
 static int run_start(int argc, char **argv, struct error *error)
 {
-	return run_on_sessions(&start_command, -1, start_session, argc, argv, error);
+	return run_on_sessions(&start_command, -1, start_session, NULL, argc, argv, error);
 }
 
 static int run_stop(int argc, char **argv, struct error *error)
 {
-	return run_on_sessions(&stop_command, -1, stop_session, argc, argv, error);
+	return run_on_sessions(&stop_command, -1, stop_session, NULL, argc, argv, error);
 }
 
 static int run_destroy(int argc, char **argv, struct error *error)
 {
-	return run_on_sessions(&destroy_command, ALL, destroy_session, argc, argv, error);
+	return run_on_sessions(&destroy_command, ALL, destroy_session, control_destroy_damaged,
+			       argc, argv, error);
 }
 
 const struct command start_command = {

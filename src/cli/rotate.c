@@ -142,7 +142,7 @@ static int run_schedule(const struct command *command, int argc, char **argv, st
 
 static int run_rotate(int argc, char **argv, struct error *error)
 {
-	return run_on_sessions(&rotate_command, -1, rotate_session, argc, argv, error);
+	return run_on_sessions(&rotate_command, -1, rotate_session, NULL, argc, argv, error);
 }
 
 static int run_enable(int argc, char **argv, struct error *error)
@@ -157,7 +157,7 @@ static int run_disable(int argc, char **argv, struct error *error)
 
 static int run_clear(int argc, char **argv, struct error *error)
 {
-	return run_on_sessions(&clear_command, ALL, clear_session, argc, argv, error);
+	return run_on_sessions(&clear_command, ALL, clear_session, NULL, argc, argv, error);
 }
 
 const struct command rotate_command = {

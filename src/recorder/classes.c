@@ -196,7 +196,7 @@ int classes_resume(struct drain *drain, struct error *error)
 }
 
 /* Whether the drain's next declaration is all that lies in the file after the noted metadata. */
-static bool is_unnoted(const struct drain *drain, int fd, size_t size)
+static bool next_is_written(const struct drain *drain, int fd, size_t size)
 {
 	const struct sink *sink = drain->sink;
 	uint32_t id = (uint32_t)drain->note.class_count, place;
@@ -229,7 +229,8 @@ int classes_rewind(struct sink *sink, uint64_t noted_size, struct error *error)
 
 	sink->writer.metadata_size = noted_size;
 	for_each_drain (drain, sink) {
-		if (size <= (off_t)noted_size || !is_unnoted(drain, fd, (size_t)size - noted_size))
+		if (size <= (off_t)noted_size ||
+		    !next_is_written(drain, fd, (size_t)size - noted_size))
 			continue;
 		drain->note.class_count += drain->note.declared != 0;
 		drain->note.declared = true;

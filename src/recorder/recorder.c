@@ -59,21 +59,21 @@ static struct clock_pair read_clocks(struct recorder *recorder)
 
 /*
  * A spool that somebody has deleted or damaged becomes a plain trace, so that nothing is lost.
- * Returns 0 or -ENOMEM.
+ * Returns false for want of memory.
  */
-static int choose_root(struct recorder *recorder, const char *output)
+static bool choose_root(struct recorder *recorder, const char *output)
 {
 	struct error error;
 
 	recorder->root = output;
 	if (!network_has_relay(config_network(recorder->session->config)))
-		return 0;
+		return true;
 	recorder->root = recorder->spool_root;
 	if (!spool_of_session(recorder->session->dir, recorder->spool_root))
 		recorder->root = NULL;
 	else if (spooling_init(recorder, recorder->spool_root, &error) < 0 && error.code == ENOMEM)
-		return -ENOMEM;
-	return 0;
+		return false;
+	return true;
 }
 
 static int create(struct recorder **created, struct session *session, bool regenerates,
@@ -88,10 +88,9 @@ static int create(struct recorder **created, struct session *session, bool regen
 	if (recorder_prepare(&recorder, session, false, error) < 0)
 		return -1;
 	if (*output->path && !(session->config->flags & CONFIG_SNAPSHOT) &&
-	    !config_only_counts(session->config) &&
-	    (result = choose_root(recorder, output->path)) < 0) {
+	    !config_only_counts(session->config) && !choose_root(recorder, output->path)) {
 		recorder_destroy(recorder);
-		return fail(error, -result, "cannot open the spool of session %s", session->name);
+		return fail(error, ENOMEM, "cannot open the spool of session %s", session->name);
 	}
 	if ((result = horizon_init(recorder)) < 0) {
 		recorder_destroy(recorder);

@@ -48,14 +48,14 @@ static int parse(const struct command *command, int all_option, int argc, char *
 	return all;
 }
 
-static int destroy_damaged(struct control *control, struct error *error)
+static int act_on_damaged(struct control *control, damage_action *act, struct error *error)
 {
 	AUTO_CLOSEDIR DIR *dir = list_directory(control->runtime.sessions_dir, ".");
 	const char *name;
 	int status = 0;
 
 	while (dir && (name = next_name(dir))) {
-		if (control_destroy_damaged(control, name, error) < 0) {
+		if (act(control, name, error) < 0) {
 			say("%s", error->message);
 			status = 1;
 		}
@@ -63,10 +63,10 @@ static int destroy_damaged(struct control *control, struct error *error)
 	return status;
 }
 
-int run_on_sessions(const struct command *command, int all_option, session_action *act, int argc,
-		    char **argv, struct error *error)
+int run_on_sessions(const struct command *command, int all_option, session_action *act,
+		    damage_action *on_damaged, int argc, char **argv, struct error *error)
 {
-	bool no_wait = false, takes_damaged = command == &destroy_command;
+	bool no_wait = false;
 	int all = parse(command, all_option, argc, argv, &no_wait, error), result = 0;
 
 	if (all < 0)
@@ -76,9 +76,9 @@ int run_on_sessions(const struct command *command, int all_option, session_actio
 	if (control_init(&control, error) < 0)
 		return -1;
 	control.is_impatient = no_wait;
-	if (takes_damaged)
-		result = all ? destroy_damaged(&control, error) :
-			       control_destroy_damaged(&control, argv[optind], error);
+	if (on_damaged)
+		result = all ? act_on_damaged(&control, on_damaged, error) :
+			       on_damaged(&control, argv[optind], error);
 	if (all)
 		return act_on_all(&control, act, error) | result;
 	if (result)
