@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "analysis/print_formats.h"
+#include "analysis/value_style.h"
 
 static void put_integer_value(struct out *out, const struct ctf_field *field, uint64_t value)
 {
@@ -15,6 +16,10 @@ static void put_enumeration(struct out *out, const struct ctf_field *field, uint
 {
 	const struct ctf_label *first = ctf_next_label(field, value, NULL);
 
+	if (!field->label_count) {
+		put_integer_value(out, field, value);
+		return;
+	}
 	out_literal(out, "{\"value\":");
 	put_integer_value(out, field, value);
 	out_literal(out, ",\"labels\":[");
@@ -25,6 +30,11 @@ static void put_enumeration(struct out *out, const struct ctf_field *field, uint
 		out_json_string(out, label->name);
 	}
 	out_literal(out, "]}");
+}
+
+static void put_text(struct out *out, const char *text, size_t size)
+{
+	out_quoted(out, text, size, ESCAPE_JSON);
 }
 
 static void put_float(struct out *out, const struct ctf_field *field, double value)
@@ -63,44 +73,23 @@ static void put_structure(struct out *out, const struct ctf_event *event,
 	out_char(out, '}');
 }
 
-static void put_array(struct out *out, const struct ctf_event *event, const struct ctf_field *field)
-{
-	struct ctf_elements elements = ctf_elements(event, field);
-
-	out_char(out, '[');
-	for (uint32_t i = 0; ctf_next_element(&elements); i++) {
-		if (i)
-			out_char(out, ',');
-		print_json_value(out, event, elements.field);
-	}
-	out_char(out, ']');
-}
-
 void print_json_value(struct out *out, const struct ctf_event *event, const struct ctf_field *field)
 {
-	struct ctf_text text;
+	static const struct value_style style = {
+		.none = "null",
+		.yes = "true",
+		.no = "false",
+		.array_start = "[",
+		.separator = ",",
+		.array_end = "]",
+		.text = put_text,
+		.integer = put_enumeration,
+		.real = put_float,
+		.structure = put_structure,
+		.element = print_json_value,
+	};
 
-	field = ctf_selected(event, field);
-	if (!field) {
-		out_literal(out, "null");
-	} else if (field->kind == CTF_TEXT) {
-		text = ctf_text(event, field);
-		out_quoted(out, text.bytes, text.size, ESCAPE_JSON);
-	} else if (field->kind == CTF_STRUCT) {
-		put_structure(out, event, field);
-	} else if (field->kind == CTF_ARRAY) {
-		put_array(out, event, field);
-	} else if (field->kind == CTF_FLOAT) {
-		put_float(out, field, ctf_value(event, field)->f);
-	} else if (field->kind == CTF_BOOL && ctf_value(event, field)->u) {
-		out_literal(out, "true");
-	} else if (field->kind == CTF_BOOL) {
-		out_literal(out, "false");
-	} else if (field->label_count) {
-		put_enumeration(out, field, ctf_value(event, field)->u);
-	} else {
-		put_integer_value(out, field, ctf_value(event, field)->u);
-	}
+	put_styled(out, event, field, &style);
 }
 /* NOLINTEND(misc-no-recursion) */
 

@@ -3,6 +3,8 @@
 
 #include <ichno/api.h>
 
+#include "analysis/value_style.h"
+
 #define PLAIN "\033[m"
 #define DIM "\033[2m"
 #define CYAN "\033[36m"
@@ -28,6 +30,16 @@ static void put_enumeration(struct out *out, const struct ctf_field *field, uint
 	put_integer(out, field, value);
 	if (first)
 		out_char(out, ')');
+}
+
+static void put_text(struct out *out, const char *text, size_t size)
+{
+	out_quoted(out, text, size, ESCAPE_TEXT);
+}
+
+static void put_float(struct out *out, const struct ctf_field *field, double value)
+{
+	out_float(out, value, field->bits);
 }
 
 /* A sequence shows its own length, and a variant its choice. */
@@ -72,42 +84,23 @@ static void put_structure(struct out *out, const struct ctf_event *event,
 	out_char(out, '}');
 }
 
-static void put_array(struct out *out, const struct ctf_event *event, const struct ctf_field *field)
-{
-	struct ctf_elements elements = ctf_elements(event, field);
-
-	out_char(out, '[');
-	for (uint32_t i = 0; ctf_next_element(&elements); i++) {
-		if (i)
-			out_literal(out, ", ");
-		print_text_value(out, event, elements.field);
-	}
-	out_char(out, ']');
-}
-
 void print_text_value(struct out *out, const struct ctf_event *event, const struct ctf_field *field)
 {
-	struct ctf_text text;
+	static const struct value_style style = {
+		.none = "none",
+		.yes = "true",
+		.no = "false",
+		.array_start = "[",
+		.separator = ", ",
+		.array_end = "]",
+		.text = put_text,
+		.integer = put_enumeration,
+		.real = put_float,
+		.structure = put_structure,
+		.element = print_text_value,
+	};
 
-	field = ctf_selected(event, field);
-	if (!field) {
-		out_literal(out, "none");
-	} else if (field->kind == CTF_TEXT) {
-		text = ctf_text(event, field);
-		out_quoted(out, text.bytes, text.size, ESCAPE_TEXT);
-	} else if (field->kind == CTF_STRUCT) {
-		put_structure(out, event, field);
-	} else if (field->kind == CTF_ARRAY) {
-		put_array(out, event, field);
-	} else if (field->kind == CTF_FLOAT) {
-		out_float(out, ctf_value(event, field)->f, field->bits);
-	} else if (field->kind == CTF_BOOL && ctf_value(event, field)->u) {
-		out_literal(out, "true");
-	} else if (field->kind == CTF_BOOL) {
-		out_literal(out, "false");
-	} else {
-		put_enumeration(out, field, ctf_value(event, field)->u);
-	}
+	put_styled(out, event, field, &style);
 }
 /* NOLINTEND(misc-no-recursion) */
 

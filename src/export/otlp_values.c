@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analysis/print_formats.h"
+#include "analysis/value_style.h"
 
 /* The parts of a dotted key, from the last to the first. */
 struct key {
@@ -74,19 +75,6 @@ static void open_pair(struct out *out, const struct key *key)
 static void put_value(struct out *out, const struct ctf_event *event,
 		      const struct ctf_field *field);
 
-static void put_array(struct out *out, const struct ctf_event *event, const struct ctf_field *field)
-{
-	struct ctf_elements elements = ctf_elements(event, field);
-
-	out_literal(out, "{\"arrayValue\":{\"values\":[");
-	for (uint32_t i = 0; ctf_next_element(&elements); i++) {
-		if (i)
-			out_char(out, ',');
-		put_value(out, event, elements.field);
-	}
-	out_literal(out, "]}}");
-}
-
 static void put_list(struct out *out, const struct ctf_event *event, const struct ctf_field *field)
 {
 	out_literal(out, "{\"kvlistValue\":{\"values\":[");
@@ -102,27 +90,21 @@ static void put_list(struct out *out, const struct ctf_event *event, const struc
 
 static void put_value(struct out *out, const struct ctf_event *event, const struct ctf_field *field)
 {
-	struct ctf_text text;
+	static const struct value_style style = {
+		.none = "{}",
+		.yes = "{\"boolValue\":true}",
+		.no = "{\"boolValue\":false}",
+		.array_start = "{\"arrayValue\":{\"values\":[",
+		.separator = ",",
+		.array_end = "]}}",
+		.text = put_text,
+		.integer = put_whole,
+		.real = put_real,
+		.structure = put_list,
+		.element = put_value,
+	};
 
-	field = ctf_selected(event, field);
-	if (!field) {
-		out_literal(out, "{}");
-	} else if (field->kind == CTF_TEXT) {
-		text = ctf_text(event, field);
-		put_text(out, text.bytes, text.size);
-	} else if (field->kind == CTF_STRUCT) {
-		put_list(out, event, field);
-	} else if (field->kind == CTF_ARRAY) {
-		put_array(out, event, field);
-	} else if (field->kind == CTF_FLOAT) {
-		put_real(out, field, ctf_value(event, field)->f);
-	} else if (field->kind == CTF_BOOL && ctf_value(event, field)->u) {
-		out_literal(out, "{\"boolValue\":true}");
-	} else if (field->kind == CTF_BOOL) {
-		out_literal(out, "{\"boolValue\":false}");
-	} else {
-		put_whole(out, field, ctf_value(event, field)->u);
-	}
+	put_styled(out, event, field, &style);
 }
 
 /* Back ends search flat attributes, so a structure is spread out. An array shows its own length. */
