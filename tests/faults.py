@@ -84,6 +84,12 @@ class Fault:
     def arm(self):
         self.words[0] = self.nth
 
+    def armed_environment(self):
+        """For a process that is to meet it from the start."""
+        variables = self.prepare(Path("plan").resolve())
+        self.arm()
+        return {**os.environ, **variables}
+
     def aim(self, who, does, delay):
         """Arms a fault at "waking" anew: a signal comes so many seconds after the next one."""
         self.nth += 1

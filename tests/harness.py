@@ -10,6 +10,8 @@ import time
 from collections import defaultdict, namedtuple
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAMS = ROOT / "tests/programs"
 BUILD = Path(os.environ.get("ICHNO_BUILD", ROOT / "build")).resolve()
@@ -25,6 +27,8 @@ LINE = re.compile(r"\[(\d+)\] (.*?): \{ cpu_id = (\d+) \}, "
 LOSS = re.compile(r"WARNING: Tracer discarded (\d+) events? between .*")
 SUMMARY = re.compile(r"(\d+) events(?: \(.*\))?, (\d+) lost, [\d.]+ \w+, (.*)")
 NAMES = ("ichno:process", "ichno:thread")
+
+as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root may read the kernel's events")
 
 
 def run(*words, check=True, **options):

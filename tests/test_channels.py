@@ -67,9 +67,7 @@ def test_blocking_loses_nothing_while_a_slow_command_replaces_the_recorder():
     begin(channel=[BLOCKING, *SMALL])
     recorder = os.pidfd_open(status()["recorder_pid"])
     fault = Fault(COMMAND, "hold", "command.displacing")
-    slowed = {**os.environ, **fault.prepare(Path("plan").resolve())}
-    fault.arm()
-    command = start(ICHNO, "enable-event", "more:*", env=slowed)
+    command = start(ICHNO, "enable-event", "more:*", env=fault.armed_environment())
     assert select.select([recorder], [], [], TIMEOUT)[0]
     os.close(recorder)
     process = start(build("flight.c"), "execed", 5000)

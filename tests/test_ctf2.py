@@ -9,7 +9,7 @@ import pytest
 
 from ctf2_decoding import assert_conforms
 from ctf2_rules import fragments_of
-from harness import ICHNO, build, finish, meet, run, start_recording, summary
+from harness import ICHNO, as_root, build, finish, meet, run, start_recording, summary
 from recorders import kill_recorder, recorder_paused, undrained, wait_for_events
 from sessions import emitter, ichno, refused, status
 from test_contexts import ALL
@@ -73,7 +73,7 @@ def test_both_formats_give_the_same_events(source, arguments, contexts):
     assert ichno("print", "--format=babeltrace", "trace").stdout == new_babeltrace("trace").stdout
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root may record the kernel")
+@as_root
 def test_the_kernel_trace_is_ctf_2_too():
     done = ichno("record", "-o", "trace", CTF_2, "-k", "sched_*", "--syscall", "openat", "-g", "--",
                  "sleep", "0.01")

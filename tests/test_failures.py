@@ -1,8 +1,6 @@
 """The Nth allocation or write fails, in one of the tools: see stories.py for what holds."""
 
 import itertools
-import os
-from pathlib import Path
 
 import pytest
 
@@ -66,9 +64,7 @@ def test_a_session_goes_on_after_a_clear_that_fails_at_any_write():
         for nth in itertools.count(1):
             program.emit()
             fault = Fault(COMMAND, "fail", "write", nth=nth)
-            faulty = {**os.environ, **fault.prepare(Path("plan").resolve())}
-            fault.arm()
-            if ichno("clear", env=faulty, check=False).returncode:
+            if ichno("clear", env=fault.armed_environment(), check=False).returncode:
                 failed += 1
                 ichno("stop")
                 ichno("start")

@@ -14,12 +14,12 @@ import pytest
 
 from faults import COMMAND, Fault, on_x86_64
 from guest import scenario
-from harness import (ICHNO, SANITIZE, Trace, assert_refused, build, finish, finish_recording,
-                     record, run, start, start_recording, wait_until)
+from harness import (ICHNO, SANITIZE, Trace, as_root, assert_refused, build, finish,
+                     finish_recording, record, run, start, start_recording, wait_until)
+from recorders import has_ended
 from sessions import emitter, end, ichno, refused, status
 
 ENTRY, EXIT = "syscall_entry_lseek", "syscall_exit_lseek"
-as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root may read the kernel's events")
 
 
 def calls(trace):
@@ -41,13 +41,6 @@ def begin(program, *rule, create=(), channel=()):
         ichno("enable-channel", "-k", *channel, "channel0")
     ichno("enable-event", "-k", *(rule or ["--syscall", "lseek"]))
     ichno("start")
-
-
-def has_ended(pid):
-    try:
-        return "State:\tZ" in Path(f"/proc/{pid}/status").read_text()
-    except (FileNotFoundError, ProcessLookupError):
-        return True
 
 
 def pump_of(runtime):
@@ -298,9 +291,7 @@ def test_a_pump_that_dies_as_its_session_stops_is_reported(command):
     with seeker() as program:
         begin(program)
         pump, fault = status()["pump_pid"], Fault(COMMAND, "hold", "command.ending_pump")
-        held = {**os.environ, **fault.prepare(Path("plan").resolve())}
-        fault.arm()
-        process = start(ICHNO, command, env=held)
+        process = start(ICHNO, command, env=fault.armed_environment())
         wait_until(lambda: fault.holds)
         os.kill(pump, signal.SIGKILL)
         wait_until(lambda: has_ended(pump))

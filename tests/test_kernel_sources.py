@@ -16,15 +16,14 @@ from pathlib import Path
 import pytest
 
 from guest import scenario
-from harness import (ICHNO, PLAIN_BUILD, Trace, assert_refused, build, finish, meet, record,
-                     release, run, start, wait_until)
+from harness import (ICHNO, PLAIN_BUILD, Trace, as_root, assert_refused, build, finish, meet,
+                     record, release, run, start, wait_until)
 from sessions import end, ichno, status
 
 ENTRY, EXIT = "syscall_entry_lseek", "syscall_exit_lseek"
 KERNEL = tuple(int(part) for part in re.findall(r"\d+", os.uname().release)[:2])
 NOBODY = 65534
 
-as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root may read the kernel's events")
 inherits_counters = pytest.mark.skipif(KERNEL < (6, 12), reason="it takes Linux 6.12")
 
 

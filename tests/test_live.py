@@ -11,7 +11,8 @@ from subprocess import Popen
 import pytest
 
 from faults import RECORDER, Fault, on_x86_64
-from harness import ICHNO, TIMEOUT, Trace, build, finish, meet, release, run, start, wait_until
+from harness import (ICHNO, TIMEOUT, Trace, as_root, build, finish, meet, release, run, start,
+                     wait_until)
 from recorders import kill_recorder, recorder_paused
 from sessions import emitter, ichno, refused, status
 from traces import new_babeltrace_path
@@ -254,7 +255,7 @@ def test_record_is_followed_to_its_end(port):
             assert watching.finish() == on_disk() and len(on_disk()) == 12
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="the kernel's events need root")
+@as_root
 def test_the_kernels_events_are_merged_with_a_programs(port):
     with start(ICHNO, "record", "-o", "trace", "--live=1ms", f"--live-port={port}", "--syscall",
                "clock_nanosleep", build("emitter.c")) as process:
@@ -269,7 +270,7 @@ def test_the_kernels_events_are_merged_with_a_programs(port):
     assert {"test:n", "syscall_entry_clock_nanosleep"} <= {event.name for event in events}
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="the kernel's events need root")
+@as_root
 def test_a_kernel_rule_appears_and_a_dead_pump_holds_nothing_back(port):
     begin(port)
     with viewer(port, "trace") as watching, emitter() as program:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import (ICHNO, PLAIN_BUILD, ROOT, SANITIZE, Trace, assert_refused, build,
+from harness import (ICHNO, PLAIN_BUILD, ROOT, SANITIZE, Trace, as_root, assert_refused, build,
                      in_namespace, record, run)
 from lttng_daemon import WITH_DAEMON
 from made_traces import make_trace
@@ -18,7 +18,6 @@ from recorders import undrained
 
 MS = 1_000_000
 GRIND = "void mill::grind<long>(long)"
-as_root = pytest.mark.skipif(os.geteuid() != 0, reason="the kernel's events need root")
 
 
 class Report:

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import ICHNO, Trace, assert_refused, build, finish, meet, start, summary, wait_until
+from harness import (ICHNO, Trace, as_root, assert_refused, build, finish, meet, start, summary,
+                     wait_until)
 from recorders import BLOCKING, SMALL, kill_recorder
 from relays import (CPU, USER, begin, files, leftover, link, numbers, pinned, sizes, spools,
                     wait_for_link)
@@ -185,7 +186,7 @@ def test_record(relay):
     assert numbers(relay.root / "killed") == list(range(500))
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="kernel events need root")
+@as_root
 def test_kernel_events(relay):
     done = ichno("record", "-U", f"{relay.url}/both", "--syscall=getppid", "--", "sh", "-c", "true")
     assert (relay.root / "both/kernel/metadata").exists()

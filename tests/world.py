@@ -23,7 +23,7 @@ from pathlib import Path
 import pytest
 
 from faults import PATIENCE, PROGRAM
-from harness import ICHNO, Trace, build, run
+from harness import ICHNO, Trace, as_root, build, run
 from maps import increment, objects
 from relays import Relay
 from triggers import NOTIFY, on
@@ -51,7 +51,6 @@ KINDS = {
 
 def cases(rows):
     """A test's parameters. Those that name the kernel need root."""
-    as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root may read the kernel's events")
     rows = [row if isinstance(row, tuple) else (row,) for row in rows]
     return [pytest.param(*row, id="-".join(map(str, row)),
                          marks=[as_root] * any("kernel" in str(value) for value in row))
