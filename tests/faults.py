@@ -34,10 +34,11 @@ on_x86_64 = pytest.mark.skipif(platform.machine() != "x86_64",
 
 
 def points_in_source(of_tools):
+    """Those that begin with kernel. are left to tests of their own."""
     text = "".join(path.read_text() for path in ROOT.glob("src/**/*.[ch]"))
     tools = ("command.", "recorder.", "sender.", "triggers.")
     return sorted(point for point in set(re.findall(r'INJECT(?:_ASM)?\("([\w.]+)"\)', text))
-                  if point.startswith(tools) == of_tools)
+                  if point.startswith(tools) == of_tools and not point.startswith("kernel."))
 
 
 @functools.cache

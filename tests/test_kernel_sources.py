@@ -15,6 +15,7 @@ from pathlib import Path
 
 import pytest
 
+from faults import PUMP, Fault, on_x86_64
 from guest import scenario
 from harness import (ICHNO, PLAIN_BUILD, Trace, as_root, assert_refused, build, finish, meet,
                      record, release, run, start, wait_until)
@@ -198,6 +199,30 @@ def test_no_thread_is_missed_or_doubled_while_more_are_made():
             break
         shutil.rmtree("trace")
     assert count >= 6 and (process.notes, recorded) == ("", list(range(count)))
+
+
+@as_root
+@on_x86_64
+@pytest.mark.once
+def test_the_child_of_a_fork_that_is_under_way_is_not_missed():
+    with start(caller(), "slow-fork") as process:
+        try:
+            meet(process)
+            ichno("create", "trace", "-o", "trace")
+            ichno("track", "-k", f"--pid={process.pid}")
+            ichno("enable-event", "-k", "--syscall", "lseek")
+            fault = Fault(PUMP, "hold", "kernel.awaiting_fork")
+            starter = start(ICHNO, "start", env=fault.armed_environment())
+            wait_until(lambda: fault.holds or starter.poll() is not None)
+            release(process)
+            assert process.stdout.readline() == "forked\n"
+            fault.release()
+            assert finish(starter).returncode == 0
+            release(process)
+            assert finish(process).returncode == 0
+        finally:
+            process.kill()
+    assert offsets(marks(end())) == [7]
 
 
 @as_root

@@ -1,12 +1,9 @@
 """Sessions, snapshots and recordings that go to the real lttng-relayd."""
 
 import json
-import os
 import re
 import signal
 from pathlib import Path
-
-import pytest
 
 from harness import (ICHNO, Trace, as_root, assert_refused, build, finish, meet, start, summary,
                      wait_until)

@@ -8,6 +8,7 @@
 #include "kernel/perf_open.h"
 #include "kernel/witness.h"
 #include "shm/clock.h"
+#include "shm/inject.h"
 #include "util/cleanup.h"
 
 /* For catching up with threads that each start another before they have been reached. */
@@ -18,6 +19,7 @@
 #define SETTLE_NS (500 * NS_PER_MS)
 /* Of /proc's clock ticks, of which the first may have been nearly over. */
 #define SETTLE_TICKS 2
+#define UNSEEN UINT64_MAX
 
 bool scope_is_held(const struct sources *sources)
 {
@@ -153,10 +155,8 @@ static int list_threads(const struct sources *sources, struct id_table *threads,
 struct chase {
 	struct sources *sources;
 	struct outlet *list;
-	struct id_table covered; /* the threads that have the list's events */
-	/* Those that may be in a fork that began too early to pass the events on. See settle(). */
-	struct id_table unsettled;
-	uint64_t attached_ns; /* when the last one was added */
+	struct id_table covered; /* the threads that have the list's events; see settle() */
+	uint64_t attached_ns;	 /* when the last one was added */
 	struct witness witness;
 	bool doubled;
 	long last_descriptor; /* that it may take, once it has a witness */
@@ -166,7 +166,6 @@ struct chase {
 static void chase_deinit(struct chase *chase)
 {
 	id_table_deinit(&chase->covered);
-	id_table_deinit(&chase->unsettled);
 	witness_deinit(&chase->witness);
 }
 
@@ -215,6 +214,7 @@ static int attach_round(struct chase *chase, struct error *error)
 		qsort(threads.entries, threads.capacity, sizeof(*threads.entries), newest_first);
 	for (size_t i = 0; i < threads.capacity; i++) {
 		uint64_t thread = threads.entries[i].key;
+		struct id_entry *entry;
 
 		if (!thread || (covered->count && id_table_place(covered, thread)->key))
 			continue;
@@ -225,8 +225,10 @@ static int attach_round(struct chase *chase, struct error *error)
 			!first && next_descriptor(chase->sources) > chase->last_descriptor;
 		if (chase->is_spent)
 			break;
-		if (!id_table_add(covered, thread) || !id_table_add(&chase->unsettled, thread))
+		entry = id_table_add(covered, thread);
+		if (!entry)
 			return fail_memory(error);
+		entry->number = UNSEEN;
 		if (attach_thread(chase->sources, chase->list, (pid_t)thread, error) < 0 ||
 		    (!first &&
 		     witness_attach(&chase->witness, chase->sources, (pid_t)thread, error) < 0))
@@ -237,26 +239,26 @@ static int attach_round(struct chase *chase, struct error *error)
 }
 
 /*
- * A child takes its events early in a fork, and is listed only at the end. Its parent has surely
- * finished once it sleeps, or has run for long. An entry's number is the tick at which it will
- * have; 0 before the first look, and all ones after the last.
+ * A thread may be in a fork that began too early to pass the events on, since a child takes them
+ * first and is listed last. The parent has surely finished once it sleeps, or has run for long. An
+ * entry's number is the tick at which it will have: UNSEEN before the first look, 0 after the last.
  */
 static bool settle(struct chase *chase)
 {
 	bool all = true;
 
-	for (size_t i = 0; i < chase->unsettled.capacity; i++) {
-		struct id_entry *entry = &chase->unsettled.entries[i];
+	for (size_t i = 0; i < chase->covered.capacity; i++) {
+		struct id_entry *entry = &chase->covered.entries[i];
 		struct task_status status;
 
-		if (!entry->key || entry->number == UINT64_MAX)
+		if (!entry->number)
 			continue;
 		if (!task_status_read((pid_t)entry->key, &status) || !strchr("RD", status.state) ||
-		    (entry->number && status.ticks >= entry->number))
-			entry->number = UINT64_MAX;
-		else if (!entry->number)
+		    status.ticks >= entry->number)
+			entry->number = 0;
+		else if (entry->number == UNSEEN)
 			entry->number = status.ticks + SETTLE_TICKS;
-		all &= entry->number == UINT64_MAX;
+		all &= !entry->number;
 	}
 	return all || monotonic_ns() - chase->attached_ns > SETTLE_NS;
 }
@@ -278,10 +280,12 @@ static int attach_threads(struct sources *sources, struct outlet *list, struct e
 
 		if (found < 0)
 			return -1;
-		if (!found && clean && !settled)
+		if (!found && clean && !settled) {
+			INJECT("kernel.awaiting_fork");
 			usleep(1000);
-		else
+		} else {
 			clean = found ? 0 : clean + 1;
+		}
 		if (chase.doubled && deadline_ns == UINT64_MAX)
 			deadline_ns = monotonic_ns() + CHASE_NS;
 	}
@@ -297,15 +301,18 @@ static int attach_threads(struct sources *sources, struct outlet *list, struct e
 /*
  * The kernel can miss a child that is being made while it turns an inherited event on, and then all
  * of that child's children. But they all write where the first event does. So the events of running
- * threads are on from the start, and have no ring until they are wanted.
+ * threads are on from the start, and have no ring until they are wanted. The tracker is wanted at
+ * once: only its records tell of a new process.
  */
 int scope_attach(struct sources *sources, struct outlet *list, struct error *error)
 {
 	bool held = scope_is_held(sources);
 
 	for (struct outlet *outlet = list; outlet; outlet = outlet->next) {
-		outlet->unplugged = outlet->attr.inherit && !held;
-		outlet->attr.disabled = !outlet->follows && (outlet->group || !outlet->unplugged);
+		bool starts_on = outlet->attr.inherit && !held;
+
+		outlet->unplugged = starts_on && outlet != sources->tracker;
+		outlet->attr.disabled = !outlet->follows && (outlet->group || !starts_on);
 		outlet->attr.enable_on_exec = held && !outlet->follows;
 	}
 	if (sources->options.scope.kind == SCOPE_MACHINE)

@@ -1,7 +1,10 @@
 /* Does known things that the kernel has events for. A mark is an lseek on descriptor 1000. */
 #include <fcntl.h>
+#include <linux/userfaultfd.h>
+#include <poll.h>
 #include <pthread.h>
 #include <sched.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -208,6 +211,42 @@ static void spin_later(long ms)
 	spin(ms);
 }
 
+static void *fork_marker(void *gate)
+{
+	pid_t child = _Fork();
+	char byte;
+
+	if (!child) {
+		CHECK(read(*(int *)gate, &byte, 1) == 1);
+		mark(7);
+		_exit(0);
+	}
+	say("forked");
+	CHECK(status_of(child) == 0);
+	return NULL;
+}
+
+/* A fork stands still, after the child has taken its perf events, until its message is read. */
+static void slow_fork(long unused)
+{
+	void *page = mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct pollfd faults = { (int)syscall(SYS_userfaultfd, O_NONBLOCK), POLLIN };
+	struct uffdio_api api = { UFFD_API, UFFD_FEATURE_EVENT_FORK };
+	struct uffdio_register range = { { (uintptr_t)page, PAGE }, UFFDIO_REGISTER_MODE_MISSING };
+	struct uffd_msg message;
+	pthread_t thread;
+	int gate[2];
+
+	CHECK(ioctl(faults.fd, UFFDIO_API, &api) == 0 &&
+	      ioctl(faults.fd, UFFDIO_REGISTER, &range) == 0);
+	CHECK(pipe(gate) == 0 && pthread_create(&thread, NULL, fork_marker, gate) == 0);
+	CHECK(poll(&faults, 1, -1) == 1);
+	meet_test();
+	CHECK(read(faults.fd, &message, sizeof(message)) == sizeof(message));
+	CHECK(getchar() == '\n' && write(gate[1], "", 1) == 1 && pthread_join(thread, NULL) == 0);
+}
+
 SCENARIOS({ "ordered", ordered }, { "typed", typed }, { "varied", varied }, { "flood", flood },
 	  { "churn", churn }, { "family", family }, { "parent", parent }, { "faults", faults },
-	  { "naps", naps }, { "spin", spin }, { "spin-later", spin_later })
+	  { "naps", naps }, { "spin", spin }, { "spin-later", spin_later },
+	  { "slow-fork", slow_fork })
