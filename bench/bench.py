@@ -68,10 +68,10 @@ class Bench:
     def count(self, events: int) -> int:
         return max(int(events * self.scale) // 400 * 400, 400)
 
-    def in_turn(self, measure: Callable[[Tracer], dict[str, float]], ours: Ichno | None = None
-                ) -> list[tuple[dict[str, float], dict[str, float]]]:
+    def in_turn(self, measure: Callable[[Tracer], dict[str, float]], ours: Ichno | None = None,
+                times: int = 1) -> list[tuple[dict[str, float], dict[str, float]]]:
         pairs = []
-        for number in range(self.rounds):
+        for number in range(times * self.rounds):
             order: list[Tracer] = [ours or self.ichno, self.lttng]
             results = {tracer.name: measure(tracer) for tracer in order[::-1 if number % 2 else 1]}
             pairs.append((results[self.ichno.name], results[self.lttng.name]))
@@ -105,8 +105,11 @@ class Bench:
         yield Row("two integers", "ns", "LTTng", figures(pairs), at_most=1 / 6)
         yield Row("two integers", "ns", "counter read",
                   [(ours["ns"], ours["counter_ns"]) for ours, _ in pairs], at_most=1.15)
-        pairs = self.in_turn(lambda tracer: self.whole(tracer, "tail", 2_000_000, 500_000).result)
+        pairs = self.in_turn(lambda tracer: self.whole(tracer, "tail", 2_000_000, 500_000).result,
+                             times=CLOSE_ROUNDS)
         yield Row("two integers, 99.9th percentile", "ns", "LTTng", figures(pairs), at_most=1 / 5)
+        yield Row("two integers, 99.9th percentile", "ns", "no event",
+                  [(ours["ns"], max(ours["empty_ns"], 1)) for ours, _ in pairs])
         pairs = self.in_turn(lambda tracer: self.whole(tracer, "text", 1_000_000, 500_000).result)
         yield Row("integer and 30-byte string", "ns", "LTTng", figures(pairs), at_most=1 / 5)
         pairs = self.in_turn(lambda tracer: self.whole(tracer, "ints", 0, 1_000_000).result)

@@ -135,7 +135,7 @@ static TIMED void time_tail(long warm, long count)
 {
 	uint32_t *ticks = malloc((size_t)count * sizeof(*ticks));
 	uint64_t first = fenced_counter(), empty = 0;
-	double began = now_ns(), ns_per_tick;
+	double began = now_ns(), ns_per_tick, mean, empty_tail;
 	long usual = count - count / 100, rank = count - count / 1000 - 1;
 
 	if (!ticks)
@@ -150,6 +150,8 @@ static TIMED void time_tail(long warm, long count)
 	qsort(ticks, (size_t)count, sizeof(*ticks), compare_ticks);
 	for (long i = 0; i < usual; i++)
 		empty += ticks[i];
+	mean = (double)empty / (double)usual;
+	empty_tail = ticks[rank] - mean;
 	settle();
 	for (long i = 0; i < count; i++) {
 		uint64_t start = fenced_counter();
@@ -159,7 +161,8 @@ static TIMED void time_tail(long warm, long count)
 	}
 	ns_per_tick = (now_ns() - began) / (double)(fenced_counter() - first);
 	qsort(ticks, (size_t)count, sizeof(*ticks), compare_ticks);
-	printf("{\"ns\": %.4f}\n", (ticks[rank] - (double)empty / (double)usual) * ns_per_tick);
+	printf("{\"ns\": %.4f, \"empty_ns\": %.4f}\n", (ticks[rank] - mean) * ns_per_tick,
+	       empty_tail * ns_per_tick);
 	free(ticks);
 }
 
