@@ -286,11 +286,13 @@ class Bench:
     def spans(self) -> Iterator[Row]:
         """The example server emits four events a request, two of them a span's."""
         requests, ichno = self.count(1_000_000), self.ichno.command
-        with reading.trace_of_server(self.ichno, requests) as trace:
-            yield Row("reporting on the example server", "ns", "babeltrace2",
-                      [(reading.seconds(ichno, "report", trace) * 1e9 / (4 * requests),
-                        reading.seconds("babeltrace2", "-o", "dummy", trace) * 1e9 / (4 * requests))
-                       for _ in range(self.rounds)], at_most=1 / 10)
+        for label, options, bound in (("reporting on the example server", [], 1 / 10),
+                                      ("the same, a stack on every event", ["-g"], None)):
+            with reading.trace_of_server(self.ichno, requests, *options) as trace:
+                pairs = [(reading.seconds(ichno, "report", trace) * 1e9 / (4 * requests),
+                          reading.seconds("babeltrace2", "-o", "dummy", trace) * 1e9
+                          / (4 * requests)) for _ in range(self.rounds)]
+                yield Row(label, "ns", "babeltrace2", pairs, at_most=bound)
 
     def scaling(self) -> Iterator[Row]:
         """The larger trace has 2 GB. A 500th of it stands for a second of a long recording."""

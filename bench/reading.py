@@ -14,9 +14,9 @@ from tracers import BenchError, Ichno, Word, run
 
 
 @contextmanager
-def recorded(ichno: Ichno, name: str, events: str, *command: Word) -> Iterator[Path]:
+def recorded(ichno: Ichno, name: str, *words: Word) -> Iterator[Path]:
     trace = ichno.trace.with_name(name)
-    ichno.control("record", "--blocking", "-e", events, "-o", trace, "--", *command)
+    ichno.control("record", "--blocking", "-o", trace, *words)
     try:
         yield trace
     finally:
@@ -24,12 +24,12 @@ def recorded(ichno: Ichno, name: str, events: str, *command: Word) -> Iterator[P
 
 
 def trace_of(ichno: Ichno, name: str, *workload: Word) -> AbstractContextManager[Path]:
-    return recorded(ichno, name, "bench:*", ichno.workload, *workload)
+    return recorded(ichno, name, "-e", "bench:*", "--", ichno.workload, *workload)
 
 
-def trace_of_server(ichno: Ichno, requests: int) -> AbstractContextManager[Path]:
-    return recorded(ichno, "served", "server:*", ichno.command.parents[1] / "examples/server",
-                    requests)
+def trace_of_server(ichno: Ichno, requests: int, *options: Word) -> AbstractContextManager[Path]:
+    return recorded(ichno, "served", "-e", "server:*", *options, "--",
+                    ichno.command.parents[1] / "examples/server", requests)
 
 
 def seconds(*words: Word) -> float:

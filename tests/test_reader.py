@@ -250,11 +250,15 @@ event { name = none; id = 0; fields := struct { }; };
 event { name = odd; id = 1; fields := struct { i16 a; u8 b; i16 c; }; };
 event { name = texts; id = 2; fields := struct { string s; string t; i16 a; string u; }; };
 event { name = array; id = 3; fields := struct { u8 a[2]; }; };
+event { name = lists; id = 4; fields := struct { integer { size = 64; } m;
+    integer { size = 8; encoding = UTF8; } s[m]; u8 n; i16 a[n]; }; };
+event { name = apart; id = 5; fields := struct { u8 n; u8 other; u8 a[n]; }; };
 """
 
 
-@pytest.mark.parametrize("cut", [b"", b"\1\0abcd", b"\2\0" + b"x" * 40, b"\2\0s\0t\0aa", b"\11\0"])
-def test_short_headers_with_strings_of_every_size_up_to_the_damage(cut):
+@pytest.mark.parametrize("cut", [b"", b"\1\0abcd", b"\2\0" + b"x" * 40, b"\2\0s\0t\0aa", b"\11\0",
+                                 b"\4\0" + bytes(8) + b"\2abc", b"\4\0" + b"\xff" * 9])
+def test_short_headers_with_strings_and_lists_of_every_size_up_to_the_damage(cut):
     expected, data = [], b""
     for size in range(50):
         s, t = "s" * size, "t" * (49 - size)
@@ -262,7 +266,10 @@ def test_short_headers_with_strings_of_every_size_up_to_the_damage(cut):
                 (0, {}, b""),
                 (1, dict(a=-size, b=255, c=size), struct.pack("<hBh", -size, 255, size)),
                 (2, dict(s=s, t=t, a=-2, u=""), f"{s}\0{t}\0".encode() + b"\xfe\xff\0"),
-                (3, dict(a=[size, 1]), bytes([size, 1]))):
+                (3, dict(a=[size, 1]), bytes([size, 1])),
+                (4, dict(n=size, a=[-3] * size, m=len(t), s=t),
+                 struct.pack(f"<Q{len(t)}sB{size}h", len(t), t.encode(), size, *[-3] * size)),
+                (5, dict(n=1, other=2, a=[size]), bytes([1, 2, size]))):
             time = 100 * len(expected)
             data += (struct.pack("<BBQ", 255, number, time) if len(expected) % 7 == 6
                      else bytes([number, time % 256])) + body

@@ -26,7 +26,7 @@ def test_the_benchmark_runs_both_tracers_and_fills_every_row():
     output = run(ROOT / "scripts/apart", "/usr/bin/python3", ROOT / "bench/bench.py", PLAIN_BUILD,
                  "--rounds=1", "--scale=0.01", timeout=300).stdout
     rows = output.splitlines()[1:]
-    assert len(rows) == 45 + 5 * (os.geteuid() == 0)
+    assert len(rows) == 46 + 5 * (os.geteuid() == 0)
     # A difference of two times can have either sign.
     assert all(re.search(r"\d\.\d\d +-?\d+\.\d\d .* -?\d+\.\d{3}", row) for row in rows)
 

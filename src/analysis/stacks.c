@@ -4,6 +4,7 @@
 
 #include "analysis/fields.h"
 #include "analysis/table.h"
+#include "ctf/decode.h"
 #include "kernel/id_table.h"
 #include "util/names.h"
 #include "util/pool.h"
@@ -236,15 +237,23 @@ static uint32_t place(struct stacks *stacks, const struct profile *profile,
 	return node ? node : top;
 }
 
-static uint64_t mix_words(uint64_t print, const void *words, size_t count)
+static uint64_t word_at(const void *words, size_t index)
 {
-	uint64_t word;
+	return ctf_load((const uint8_t *)words + index * sizeof(uint64_t));
+}
 
-	for (size_t i = 0; i < count; i++) {
-		memcpy(&word, (const char *)words + i * sizeof(word), sizeof(word));
-		print = mix(print, word);
+/* Each pair of words takes one wide product, which is less of a wait than two of mix(). */
+static inline uint64_t mix_words(uint64_t print, const void *words, size_t count)
+{
+	for (size_t i = 0; i < count; i += 2) {
+		uint64_t second = i + 1 < count ? word_at(words, i + 1) : 0;
+		unsigned __int128 product =
+			(unsigned __int128)(word_at(words, i) ^ 0xa0761d6478bd642f) *
+			(second ^ print ^ 0xe7037ed1a0b428db);
+
+		print = (uint64_t)product ^ (uint64_t)(product >> 64);
 	}
-	return mix(print, count);
+	return print + count;
 }
 
 /* A hash of all that decides an event's node; or 0 if its addresses are not plain words. */

@@ -8,9 +8,26 @@ static bool suits_stream(const struct ctf_stream_class *stream)
 	       stream->clock->frequency == NS_PER_S;
 }
 
+/* The size of an element, if the step ends with a sequence that suits; or 0. */
+static uint32_t element_bytes(const struct ctf_plan *plan)
+{
+	const struct ctf_field *field = plan->field, *element;
+
+	if (!field || field->extent != CTF_COUNTED || field->roles || !plan->loads ||
+	    plan->loads_end[-1].to != field->source->slot * sizeof(struct ctf_value))
+		return 0;
+	if (field->kind == CTF_TEXT)
+		return field->bits == 8;
+	element = field->members;
+	return element->kind <= CTF_FLOAT && !element->roles && element->bits % 8 == 0 ?
+		       element->bits / 8 :
+		       0;
+}
+
 static bool suits_step(const struct ctf_plan *plan)
 {
-	return plan->align_mask <= 7 && plan->bits % 8 == 0 && (!plan->field || plan->is_string);
+	return plan->align_mask <= 7 && plan->bits % 8 == 0 &&
+	       (!plan->field || plan->is_string || element_bytes(plan));
 }
 
 static struct ctf_quick_step *make_step(struct pool *pool, const struct ctf_plan *plan,
@@ -25,7 +42,8 @@ static struct ctf_quick_step *make_step(struct pool *pool, const struct ctf_plan
 		return NULL;
 	step->bytes = header_bytes + (uint32_t)(plan->bits / 8);
 	step->load_count = room;
-	step->text_to = plan->field ? plan->field->slot * (uint32_t)sizeof(struct ctf_value) : 0;
+	step->element_bytes = element_bytes(plan);
+	step->tail_to = plan->field ? plan->field->slot * (uint32_t)sizeof(struct ctf_value) : 0;
 	for (uint32_t i = 0; i < room; i++) {
 		step->loads[i] = plan->loads[min_u64(i, count - 1)];
 		step->loads[i].from += header_bytes;

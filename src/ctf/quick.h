@@ -1,6 +1,6 @@
 /*
- * The shortest way through the usual event: a short header, then whole bytes of numbers and
- * strings. It reports nothing. Whatever is unusual or wrong it leaves to plan.h and
+ * The shortest way through the usual event: a short header, then whole bytes of numbers, strings
+ * and sequences. It reports nothing. Whatever is unusual or wrong it leaves to plan.h and
  * stream_events.c.
  */
 #pragma once
@@ -13,13 +13,17 @@
 
 #define CTF_QUICK_IDS 256
 
-/* A run of numbers, and then perhaps a string. The first step's run starts with the header. */
+/*
+ * A run of numbers, and then perhaps a string, or a sequence whose length is the run's last number.
+ * The first step's run starts with the header.
+ */
 struct ctf_quick_step {
 	const struct ctf_event_class *class;
 	const struct ctf_quick_step *next;
 	uint32_t bytes, load_count;
 	uint32_t slot_count;
-	uint32_t text_to; /* in bytes of the values; or 0, which is never an event's own slot */
+	uint32_t tail_to; /* in bytes of the values; or 0, which is never an event's own slot */
+	uint32_t element_bytes;	 /* of a sequence; 0 for a string */
 	struct ctf_load loads[]; /* in pairs: an odd last one is there twice */
 };
 
@@ -85,19 +89,27 @@ ALWAYS_INLINE uint64_t ctf_quick_run(const struct ctf_quick_step *step, const ui
 	do {
 		const struct ctf_load *pair = step->loads, *last = pair + step->load_count;
 		const uint8_t *run = packet + at;
-		uint32_t text_to = step->text_to;
+		uint32_t tail_to = step->tail_to, element_bytes = step->element_bytes;
 
 		at += step->bytes;
 		step = step->next;
 		if (unlikely(at > end))
 			return 0;
-		if (text_to) {
+		if (tail_to && element_bytes) {
+			uint64_t count = ctf_quick_load(last - 1, run);
+
+			if (unlikely(count > UINT32_MAX || count * element_bytes > end - at))
+				return 0;
+			*ctf_value_at(values, tail_to) =
+				(struct ctf_value){ .data = packet + at, .size = (uint32_t)count };
+			at += count * element_bytes;
+		} else if (tail_to) {
 			uint64_t nul = ctf_find_nul(packet, at, end);
 
 			if (unlikely(nul >= end))
 				return 0;
-			ctf_value_at(values, text_to)->data = packet + at;
-			ctf_value_at(values, text_to)->size = (uint32_t)(nul - at);
+			ctf_value_at(values, tail_to)->data = packet + at;
+			ctf_value_at(values, tail_to)->size = (uint32_t)(nul - at);
 			at = nul + 1;
 		}
 		for (; pair != last; pair += 2)
