@@ -254,7 +254,7 @@ static bool add_source(const struct recasting *recasting, const struct frame *fr
 	struct path path;
 	int origin;
 
-	while (at->draft->kind != CTF_STRUCT)
+	while (at->outer && at->draft->kind != CTF_STRUCT)
 		at = at->outer;
 	name = text_of(is_tag ? "%s_tag" : "_%s_length", shown(recasting, at->name));
 	added.name = name ? name_in(recasting, at->draft, name, frame) : NULL;
