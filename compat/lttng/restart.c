@@ -10,7 +10,6 @@
 #include <libgen.h>
 #include <limits.h>
 #include <link.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -94,25 +93,18 @@ static const char *own_path(char room[static PATH_MAX])
 	return realpath(OWN_FILE, room) ? room : OWN_FILE;
 }
 
-static __attribute__((format(printf, 1, 2))) char *format_text(const char *format, ...)
-{
-	va_list arguments;
-	char *text;
-
-	va_start(arguments, format);
-	if (vasprintf(&text, format, arguments) < 0)
-		text = NULL;
-	va_end(arguments);
-	return text;
-}
-
 static char *preloading(const char *folder, const char *own)
 {
+	char *text;
+
 	/* AddressSanitizer insists on coming first. */
-	return format_text("LD_PRELOAD=%s:%s/liblttng-ust-common.so.1:%s/liblttng-ust.so.1"
-			   ":%s/liblttng-ust-tracepoint.so.1:%s",
-			   library_at(dlsym(RTLD_DEFAULT, "__asan_init")), folder, folder, folder,
-			   own);
+	if (asprintf(&text,
+		     "LD_PRELOAD=%s:%s/liblttng-ust-common.so.1:%s/liblttng-ust.so.1"
+		     ":%s/liblttng-ust-tracepoint.so.1:%s",
+		     library_at(dlsym(RTLD_DEFAULT, "__asan_init")), folder, folder, folder,
+		     own) < 0)
+		return NULL;
+	return text;
 }
 
 /* These return only if they have failed. */
@@ -145,7 +137,8 @@ static void restart(char **argv)
 	snprintf(plugin, sizeof(plugin), "%s", library_at(restart));
 	prctl(PR_GET_NAME, name);
 	preloaded = preloading(dirname(plugin), preload ? preload : "");
-	restarted = format_text(RESTARTED_VARIABLE "=%s/%s", name, preload ? preload : "");
+	if (asprintf(&restarted, RESTARTED_VARIABLE "=%s/%s", name, preload ? preload : "") < 0)
+		restarted = NULL;
 	/* LD_PRELOAD could not name such a folder. */
 	if (preloaded && restarted && !strpbrk(plugin, ": "))
 		execute_with(argv, preloaded, restarted);

@@ -34,12 +34,6 @@ struct profile_summary {
 	size_t function_count;
 };
 
-/* Something that the reader of the report should know: a bound, a loss, what else to record. */
-struct note {
-	const char *topic; /* "losses", "unpaired", "symbols", "bound" and so on */
-	char *text;	   /* a sentence or two, which may quote any bytes of the trace */
-};
-
 struct report {
 	struct analysis analysis; /* with the times, the threads and the trees of stacks */
 	uint64_t events, lost_events, lost_packets;

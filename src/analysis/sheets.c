@@ -31,7 +31,7 @@ void sheets_note(struct sheets *sheets, const char *topic, char *text)
 {
 	sheets->failed |= !text;
 	if (text && sheets->note_count < MAX_SHEET_NOTES)
-		sheets->notes[sheets->note_count++] = (struct sheet_note){ topic, text };
+		sheets->notes[sheets->note_count++] = (struct note){ topic, text };
 	else
 		free(text);
 }

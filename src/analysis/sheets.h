@@ -30,13 +30,16 @@ struct sheet {
 	char *answer; /* a sentence for the report's first lines, or NULL */
 };
 
+/* Something that the reader of the report should know: a bound, a loss, what else to record. */
+struct note {
+	const char *topic; /* "losses", "unpaired", "symbols", "bound" and so on */
+	char *text;	   /* a sentence or two, which may quote any bytes of the trace */
+};
+
 /* It starts zeroed. */
 struct sheets {
 	struct sheet all[MAX_SHEETS];
-	struct sheet_note {
-		const char *topic;
-		char *text;
-	} notes[MAX_SHEET_NOTES];
+	struct note notes[MAX_SHEET_NOTES];
 	size_t count, note_count;
 	struct debug_info debug_info;
 	struct pool pool;
