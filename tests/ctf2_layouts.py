@@ -4,17 +4,12 @@ import random
 
 from ctf2_decoding import Packet, backwards, is_reversed
 from ctf2_rules import ENCODINGS, SCOPES, Metadata, sort_of
-from traces import ctf2, write
+from traces import ctf2, structure, write
 
 ORDERS = ["little-endian", "big-endian"]
 NAMES = ["a", "b", "n", "_a", "_a_length", "a_tag", "a b", "é", "", "struct", "none", "value"]
 # What a length or a selector holds. Its class has these as an attribute.
 SMALL = {"unsigned": [0, 1, 2, 3], "signed": [-2, -1, 0, 1], "boolean": [0, 1]}
-
-
-def structure(members):
-    return {"type": "structure", "member-classes": [
-        {"name": name, "field-class": field} for name, field in members.items()]}
 
 
 class Designer:

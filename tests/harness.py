@@ -89,6 +89,14 @@ def build(source, *flags, compiler="cc", plain=False, link=("--libs",)):
     return program
 
 
+def fetched(name, script):
+    """The folder of the build that one of scripts/ fills, unless that is done."""
+    folder = PLAIN_BUILD / name
+    folder.mkdir(exist_ok=True)
+    subprocess.run(["flock", folder, ROOT / "scripts" / script, folder], check=True)
+    return folder
+
+
 def numbers(text):
     return {name: int(value) for name, value in re.findall(r"(\w+) = (-?\d+)", text or "")}
 

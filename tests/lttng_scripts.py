@@ -2,12 +2,11 @@
 
 import os
 import re
-import subprocess
 from collections import namedtuple
 from pathlib import Path
 from xml.etree import ElementTree
 
-from harness import BUILD, ICHNO, PLAIN_BUILD, ROOT, run
+from harness import BUILD, ICHNO, ROOT, fetched, run
 from lttng_daemon import WITH_DAEMON
 
 PRIVATE = BUILD / "prefix/lib/ichno/lttng"
@@ -58,9 +57,7 @@ def play(script, tracer, xml=False, **variables):
 
 
 def validate(*documents):
-    folder = PLAIN_BUILD / "lttng-mi"
-    folder.mkdir(exist_ok=True)
-    subprocess.run(["flock", folder, ROOT / "scripts/fetch-mi-schema", folder], check=True)
+    folder = fetched("lttng-mi", "fetch-mi-schema")
     paths = [Path(f"document-{i}.xml") for i in range(len(documents))]
     for path, document in zip(paths, documents):
         path.write_text(document)

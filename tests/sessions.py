@@ -30,6 +30,13 @@ def begin(name="trace", *rule, channel=()):
     ichno("start")
 
 
+def begin_snapshots(*channel, name="box", output="shots"):
+    ichno("create", name, "--snapshot", "-o", output)
+    ichno("enable-channel", *channel, "channel0")
+    ichno("enable-event", "test:*")
+    ichno("start")
+
+
 def end(name="trace"):
     """Destroys the session that begin() made, and reads its trace."""
     ichno("destroy", name)

@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 
 from ctf2_decoding import assert_conforms, decode_stream
-from ctf2_layouts import random_trace, structure
+from ctf2_layouts import random_trace
 from ctf2_rules import Metadata, Violation
 from harness import run
 from sessions import ichno
-from traces import bare, ctf2, events, info, public, write
+from traces import bare, ctf2, events, info, public, structure, write
 
 BYTE = {"type": "fixed-length-unsigned-integer", "length": 8, "byte-order": "little-endian"}
 STREAM = {"type": "data-stream-class"}

@@ -15,17 +15,10 @@ from harness import (ICHNO, SANITIZE, Trace, build, finish, in_namespace, meet,
                      record, release, run, start, start_recording, summary, wait_until)
 from recorders import (BLOCKING, SMALL, assert_last, checked_numbers, flight, has_ended,
                        kill_recorder, recorder_paused, stat_fields, streams, wait_for_events)
-from sessions import begin, emitter, end, ichno, refused, status
+from sessions import begin, begin_snapshots, emitter, end, ichno, refused, status
 
 # In a ring, test:n takes 32 bytes, with or without a vtid.
 RECORD = 32
-
-
-def begin_snapshots(*channel):
-    ichno("create", "box", "--snapshot", "-o", "shots")
-    ichno("enable-channel", *channel, "channel0")
-    ichno("enable-event", "test:*")
-    ichno("start")
 
 
 def snapshot(*options):

@@ -13,7 +13,7 @@ import pytest
 from faults import RECORDER, Fault, on_x86_64
 from harness import (ICHNO, TIMEOUT, Trace, as_root, build, finish, meet, release, run, start,
                      wait_until)
-from recorders import kill_recorder, recorder_paused
+from recorders import has_ended, kill_recorder, recorder_paused
 from sessions import emitter, ichno, refused, status
 from traces import new_babeltrace_path
 from viewers import FROM_NOW, Client, begin, listed, viewer
@@ -25,13 +25,6 @@ ANY_LOSS = re.compile(r"WARNING: Tracer discarded (\d+) (event|packet)s? between
 
 def on_disk(path="trace"):
     return Trace(path).events
-
-
-def is_gone(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().split()[2] == "Z"
-    except (FileNotFoundError, ProcessLookupError):
-        return True
 
 
 def port_is_free(port):
@@ -102,7 +95,7 @@ def test_viewers_follow_every_change_of_a_session(port):
     assert older[:len(kept)] + older[len(kept) + cleared:] == sorted(on_disk())
     assert len({re.search(r"offset = \d+", path.read_text())[0]
                 for path in Path("trace").rglob("metadata")}) == 1
-    wait_until(lambda: is_gone(server))
+    wait_until(lambda: has_ended(server))
 
 
 @pytest.mark.parametrize("channel", [(), ("--buffers-pid",)])

@@ -13,7 +13,7 @@ from urllib.parse import quote
 import pytest
 
 import traces
-from harness import ICHNO, PLAIN_BUILD, ROOT, finish, run, start, wait_until
+from harness import ICHNO, fetched, finish, run, start, wait_until
 from maps import counted, increment, lines, on_event
 from recorders import recorder_paused
 from sessions import begin, emitter, ichno, refused, status
@@ -25,10 +25,7 @@ KEYS = {b'a"b\\c\nd} 1': 'a"b\\c\nd} 1', b"": "", "é\ufffd".encode(): "é\ufffd
 
 @pytest.fixture(scope="module")
 def prometheus():
-    folder = PLAIN_BUILD / "prometheus"
-    folder.mkdir(exist_ok=True)
-    subprocess.run(["flock", folder, ROOT / "scripts/fetch-prometheus", folder], check=True)
-    return folder
+    return fetched("prometheus", "fetch-prometheus")
 
 
 def samples(name, **labels):

@@ -10,7 +10,8 @@ import pytest
 
 from harness import ICHNO, build, record, run, summary
 from traces import (DATA, NUMBERED, PREAMBLE, Bits, assert_like_babeltrace, bare, ctf2, events,
-                    fields, info, packet, packetized, packets, parse, public, times, write)
+                    fields, info, packet, packetized, packets, parse, public, structure, times,
+                    write)
 
 # babeltrace2 2.0 crashes on these.
 KNOWN = {"def-clk-freq": [(10, {"value": 42}), (20, {"value": 42})], "meta-ctx-sequence": []}
@@ -135,15 +136,11 @@ def test_variants_and_sequences_within_sequences():
 
 
 def test_the_field_classes_that_only_ctf_2_has():
-    def structure(**members):
-        return {"type": "structure", "member-classes": [
-            {"name": name, "field-class": kind} for name, kind in members.items()]}
-
     def fixed(kind, length, **more):
         return {"type": f"fixed-length-{kind}", "length": length, "byte-order": "big-endian",
                 **more}
 
-    payload = structure(
+    payload = structure(dict(
         u={"type": "variable-length-unsigned-integer"},
         s={"type": "variable-length-signed-integer"},
         yes=fixed("boolean", 8), half=fixed("floating-point-number", 16),
@@ -153,10 +150,10 @@ def test_the_field_classes_that_only_ctf_2_has():
                "field-class": "byte"},
         which="byte",
         v={"type": "variant", "selector-field-location": {"path": ["which"]}, "options": [
-            {"selector-field-ranges": [[n, n]], "field-class": structure(n="byte")}
+            {"selector-field-ranges": [[n, n]], "field-class": structure({"n": "byte"})}
             for n in (0, 1)]},
-        inner=structure(blob={"type": "dynamic-length-blob",
-                              "length-field-location": {"path": [None, "v", "n"]}}))
+        inner=structure({"blob": {"type": "dynamic-length-blob",
+                                  "length-field-location": {"path": [None, "v", "n"]}}})))
     wide = "é😀\0".encode("utf-16le")
     write("trace", ctf2(
         {"type": "field-class-alias", "name": "byte", "field-class": fixed("unsigned-integer", 8)},

@@ -9,27 +9,16 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, ICHNO, Trace, build, run, wait_until
+from maps import increment
 from recorders import SMALL, assert_last, kill_recorder, recorder_paused
-from sessions import EACH, begin, emitter, end, ichno, refused, status
+from sessions import EACH, begin, begin_snapshots, emitter, end, ichno, refused, status
 from triggers import NOTIFY, add, listed, on, wait_for_firings, watching
-
-
-def flight_session(*channel):
-    ichno("create", "ring", "--snapshot", "-o", "ring")
-    ichno("enable-channel", *channel, "channel0")
-    ichno("enable-event", "test:*")
-    ichno("start")
 
 
 def counting_session():
     ichno("create", "s", "--no-output")
     ichno("add-map-channel", "--type=user", "m")
     ichno("start")
-
-
-def increment(key, *options):
-    return ["--action=incr-map-value", "--session=s", "--channel=m", "--type=user",
-            f"--key={key}", *options]
 
 
 def counters():
@@ -112,7 +101,7 @@ def test_triggers_start_rotate_and_stop_a_session(commit):
 
 
 def test_a_snapshot_goes_to_the_sessions_output_or_the_actions(commit):
-    flight_session()
+    begin_snapshots(name="ring", output="ring")
     add("t", *on("db:query"), "--action=snapshot-session", "ring", "--action", "snapshot-session",
         "--path=other", "--name=small", "--max-size=4k", "ring")
     with emitter() as program:
@@ -126,7 +115,7 @@ def test_a_snapshot_goes_to_the_sessions_output_or_the_actions(commit):
 
 
 def test_each_of_200_snapshots_holds_the_whole_ring_and_time_can_limit_them():
-    flight_session(*SMALL)
+    begin_snapshots(*SMALL, name="ring", output="ring")
     add("all", *on("db:query"), "--action=snapshot-session", "ring")
     add("few", *on("db:query"), "--action=snapshot-session", "ring", "--path=few",
         "--rate-policy=once-per:1h")
@@ -335,7 +324,7 @@ def test_a_trigger_may_precede_its_map_and_with_force_its_session():
 
 
 def add_one_of_each():
-    flight_session()
+    begin_snapshots(name="ring", output="ring")
     counting_session()
     add("odd name?>", *on("shop:*", "-x", "shop:refund", "-l", "INFO..", "--capture=n", "--filter",
                           'customer == "it\'s ?> 100%20 é" &&\tn < 3'), "--rate-policy=every:2",

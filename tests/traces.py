@@ -4,12 +4,11 @@ import json
 import os
 import re
 import struct
-import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness import ICHNO, PLAIN_BUILD, ROOT, run
+from harness import ICHNO, ROOT, fetched, run
 
 DATA = Path(os.environ.get("ICHNO_TEST_DATA", ROOT.parent / "shared/data"))
 MAGIC = 0xc1fc1fc1
@@ -61,6 +60,11 @@ def bare(fields, data, order="le", name="trace"):
 def ctf2(*fragments):
     return "".join("\x1e" + json.dumps(each) + "\n"
                    for each in ({"type": "preamble", "version": 2}, *fragments))
+
+
+def structure(members):
+    return {"type": "structure", "member-classes": [
+        {"name": name, "field-class": field} for name, field in members.items()]}
 
 
 def packet(times, sequence=0, lost=0, cpu=0, event=0):
@@ -136,10 +140,7 @@ def assert_like_babeltrace(path):
 
 
 def new_babeltrace_path():
-    folder = PLAIN_BUILD / "babeltrace"
-    folder.mkdir(exist_ok=True)
-    subprocess.run(["flock", folder, ROOT / "scripts/fetch-babeltrace", folder], check=True)
-    return folder / "babeltrace2"
+    return fetched("babeltrace", "fetch-babeltrace") / "babeltrace2"
 
 
 def new_babeltrace(*words):
