@@ -108,8 +108,8 @@ class Bench:
         pairs = self.in_turn(lambda tracer: self.whole(tracer, "tail", 2_000_000, 500_000).result,
                              times=CLOSE_ROUNDS)
         yield Row("two integers, 99.9th percentile", "ns", "LTTng", figures(pairs), at_most=1 / 5)
-        yield Row("two integers, 99.9th percentile", "ns", "no event",
-                  [(ours["ns"], max(ours["empty_ns"], 1)) for ours, _ in pairs])
+        yield Row("two integers, 99.9th percentile", "ns", "counter read",
+                  [(ours["ns"], max(ours["counter_ns"], 1)) for ours, _ in pairs])
         pairs = self.in_turn(lambda tracer: self.whole(tracer, "text", 1_000_000, 500_000).result)
         yield Row("integer and 30-byte string", "ns", "LTTng", figures(pairs), at_most=1 / 5)
         pairs = self.in_turn(lambda tracer: self.whole(tracer, "ints", 0, 1_000_000).result)

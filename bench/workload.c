@@ -135,7 +135,7 @@ static TIMED void time_tail(long warm, long count)
 {
 	uint32_t *ticks = malloc((size_t)count * sizeof(*ticks));
 	uint64_t first = fenced_counter(), empty = 0;
-	double began = now_ns(), ns_per_tick, mean, empty_tail;
+	double began = now_ns(), ns_per_tick, mean, counter_tail;
 	long usual = count - count / 100, rank = count - count / 1000 - 1;
 
 	if (!ticks)
@@ -151,7 +151,14 @@ static TIMED void time_tail(long warm, long count)
 	for (long i = 0; i < usual; i++)
 		empty += ticks[i];
 	mean = (double)empty / (double)usual;
-	empty_tail = ticks[rank] - mean;
+	for (long i = 0; i < count; i++) {
+		uint64_t start = fenced_counter();
+
+		__asm__ volatile("" : : "r"(__builtin_ia32_rdtsc()));
+		ticks[i] = (uint32_t)(fenced_counter() - start);
+	}
+	qsort(ticks, (size_t)count, sizeof(*ticks), compare_ticks);
+	counter_tail = ticks[rank] - mean;
 	settle();
 	for (long i = 0; i < count; i++) {
 		uint64_t start = fenced_counter();
@@ -161,8 +168,8 @@ static TIMED void time_tail(long warm, long count)
 	}
 	ns_per_tick = (now_ns() - began) / (double)(fenced_counter() - first);
 	qsort(ticks, (size_t)count, sizeof(*ticks), compare_ticks);
-	printf("{\"ns\": %.4f, \"empty_ns\": %.4f}\n", (ticks[rank] - mean) * ns_per_tick,
-	       empty_tail * ns_per_tick);
+	printf("{\"ns\": %.4f, \"counter_ns\": %.4f}\n", (ticks[rank] - mean) * ns_per_tick,
+	       counter_tail * ns_per_tick);
 	free(ticks);
 }
 
