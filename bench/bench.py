@@ -286,9 +286,9 @@ class Bench:
     def spans(self) -> Iterator[Row]:
         """The example server emits four events a request, two of them a span's."""
         requests, ichno = self.count(1_000_000), self.ichno.command
-        for label, options, bound in (("reporting on the example server", [], 1 / 10),
-                                      ("the same, a stack on every event", ["-g"], None)):
-            with reading.trace_of_server(self.ichno, requests, *options) as trace:
+        for label, options, bound in (("reporting on the example server", "", 1 / 10),
+                                      ("the same, a stack on every event", "-g", None)):
+            with reading.trace_of_server(self.ichno, requests, *options.split()) as trace:
                 pairs = [(reading.seconds(ichno, "report", trace) * 1e9 / (4 * requests),
                           reading.seconds("babeltrace2", "-o", "dummy", trace) * 1e9
                           / (4 * requests)) for _ in range(self.rounds)]
