@@ -1,6 +1,5 @@
 """The reader and `export` against CTF2-SPEC-2.0rB. test_ctf2.py does the same for recordings."""
 
-import os
 import re
 from pathlib import Path
 
@@ -9,13 +8,14 @@ import pytest
 from ctf2_decoding import assert_conforms, decode_stream
 from ctf2_layouts import random_trace
 from ctf2_rules import Metadata, Violation
+from faults import IN_FULL
 from harness import run
 from sessions import ichno
 from traces import bare, ctf2, events, info, public, structure, write
 
 BYTE = {"type": "fixed-length-unsigned-integer", "length": 8, "byte-order": "little-endian"}
 STREAM = {"type": "data-stream-class"}
-LAYOUTS = 1000 if os.environ.get("ICHNO_PROVE") else 24
+LAYOUTS = 1000 if IN_FULL else 24
 
 
 def export(path, version="ctf-2"):
@@ -49,9 +49,9 @@ def event_of(**members):
     return {"type": "event-record-class", "payload-field-class": structure(members)}
 
 
-def variant(*ranges, path=("n",), field=BYTE):
-    return {"type": "variant", "selector-field-location": {"path": list(path)},
-            "options": [{"selector-field-ranges": [each], "field-class": field} for each in ranges]}
+def variant(*ranges):
+    return {"type": "variant", "selector-field-location": {"path": ["n"]},
+            "options": [{"selector-field-ranges": [each], "field-class": BYTE} for each in ranges]}
 
 
 def sequence(*path, element=BYTE):

@@ -211,12 +211,6 @@ static bool decode_text(struct ctf_decoder *decoder, const struct ctf_field *fie
 	return unit == 1 || convert_text(decoder, field, value);
 }
 
-/* Whether an array of these can be stepped over, and read without a decoder. */
-static bool is_plain_number(const struct ctf_field *field)
-{
-	return field->kind <= CTF_FLOAT && field->bits && !field->roles;
-}
-
 /* NOLINTBEGIN(misc-no-recursion): fields nest at most CTF_MAX_DEPTH deep. */
 static bool decode_array(struct ctf_decoder *decoder, const struct ctf_field *field,
 			 struct ctf_value *value)
@@ -229,7 +223,7 @@ static bool decode_array(struct ctf_decoder *decoder, const struct ctf_field *fi
 	*value = (struct ctf_value){ .data = decoder->packet + decoder->at / 8,
 				     .size = (uint32_t)count,
 				     .bit = decoder->at % 8 };
-	if (is_plain_number(element)) {
+	if (ctf_is_plain_number(element)) {
 		if (count)
 			decoder->at += (count - 1) * align_up(element->bits, element->align) +
 				       element->bits;
@@ -299,7 +293,7 @@ bool ctf_next_element(struct ctf_elements *elements)
 	if (!elements->left)
 		return false;
 	elements->left--;
-	if (is_plain_number(field)) {
+	if (ctf_is_plain_number(field)) {
 		read_number(elements->data, elements->at, field,
 			    &elements->event->values[field->slot]);
 		elements->at += align_up(field->bits, field->align);

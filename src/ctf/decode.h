@@ -30,6 +30,12 @@ void ctf_decoder_deinit(struct ctf_decoder *decoder);
 
 bool ctf_decode(struct ctf_decoder *decoder, const struct ctf_field *field);
 
+/* Whether an array of these can be stepped over, and read without a decoder. */
+static inline bool ctf_is_plain_number(const struct ctf_field *field)
+{
+	return field->kind <= CTF_FLOAT && field->bits && !field->roles;
+}
+
 static inline uint64_t ctf_mask(unsigned int bits)
 {
 	return bits && bits < 64 ? ((uint64_t)1 << bits) - 1 : UINT64_MAX;

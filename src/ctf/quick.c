@@ -19,9 +19,7 @@ static uint32_t element_bytes(const struct ctf_plan *plan)
 	if (field->kind == CTF_TEXT)
 		return field->bits == 8;
 	element = field->members;
-	return element->kind <= CTF_FLOAT && !element->roles && element->bits % 8 == 0 ?
-		       element->bits / 8 :
-		       0;
+	return ctf_is_plain_number(element) && element->bits % 8 == 0 ? element->bits / 8 : 0;
 }
 
 static bool suits_step(const struct ctf_plan *plan)

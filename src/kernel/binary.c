@@ -1,6 +1,5 @@
 #include "kernel/binary.h"
 
-#include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -39,10 +38,9 @@ Elf_Scn *binary_section(const struct binary *binary, const char *name, GElf_Shdr
 static void open_debug_file(struct binary *binary)
 {
 	char text[2 * MAX_BUILD_ID + 1];
-	const void *id = NULL;
-	ssize_t size = dwelf_elf_gnu_build_id(binary->elf, &id);
+	const void *id;
 
-	format_build_id(text, id, size > 0 ? (size_t)size : 0);
+	read_elf_build_id(binary->elf, &id, text);
 	elf_file_open_debug(&binary->debug, text);
 }
 

@@ -17,11 +17,19 @@ void format_build_id(char *text, const uint8_t *bytes, size_t size)
 		snprintf(text + 2 * i, 3, "%02x", bytes[i]);
 }
 
+size_t read_elf_build_id(Elf *elf, const void **id, char *text)
+{
+	ssize_t found = dwelf_elf_gnu_build_id(elf, id);
+	size_t size = found > 0 ? (size_t)found : 0;
+
+	format_build_id(text, size ? *id : NULL, size);
+	return size;
+}
+
 /* A trace can name any path, and opening a device or a pipe has effects. */
 bool elf_file_open(struct elf_file *file, const char *path)
 {
 	struct stat status;
-	ssize_t size;
 
 	if (!path || *path != '/' || stat(path, &status) < 0 || !S_ISREG(status.st_mode))
 		return false;
@@ -32,9 +40,7 @@ bool elf_file_open(struct elf_file *file, const char *path)
 	file->elf = file->fd < 0 ? NULL : elf_begin(file->fd, ELF_C_READ, NULL);
 	if (!file->elf || elf_kind(file->elf) != ELF_K_ELF)
 		return false;
-	size = dwelf_elf_gnu_build_id(file->elf, &file->id);
-	file->id_size = size > 0 ? (size_t)size : 0;
-	format_build_id(file->build_id, file->id, file->id_size);
+	file->id_size = read_elf_build_id(file->elf, &file->id, file->build_id);
 	return true;
 }
 

@@ -19,5 +19,7 @@ bool elf_file_open(struct elf_file *file, const char *path);
 bool elf_file_open_debug(struct elf_file *file, const char *build_id);
 void elf_file_close(struct elf_file *file);
 
-/* `text` has room for 2 * MAX_BUILD_ID + 1. */
+/* In these two, `text` has room for 2 * MAX_BUILD_ID + 1. */
 void format_build_id(char *text, const uint8_t *bytes, size_t size);
+/* Returns its size, or 0 if there is none. */
+size_t read_elf_build_id(Elf *elf, const void **id, char *text);
